@@ -1,0 +1,1 @@
+"""The presets, installed as `tf_i2i.presets`."""

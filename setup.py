@@ -1,0 +1,42 @@
+from setuptools import find_packages, setup
+
+EXTRAS = {
+    "gpu": ["tensorflow[and-cuda]"],
+    "heic": ["pillow-heif"],
+    "serving": ["tensorflow-serving-api"],
+    "studio": ["gradio"],
+    "tensorboard": ["tensorboard"],
+    "torch": ["torch>=2.6"],
+    "video": ["av"],
+}
+TEST = ["pytest", "hypothesis", *EXTRAS["heic"], *EXTRAS["video"]]
+LINT = ["ruff", "mypy", "import-linter", "types-PyYAML"]
+
+setup(
+    name="tf_i2i",
+    version="0.1.0",
+    description="Unpaired image-to-image translation on TensorFlow and Keras 3",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["tf_i2i*"]), "tf_i2i.presets"],
+    package_dir={"tf_i2i.presets": "configs"},
+    package_data={"tf_i2i.presets": ["*.yaml"], "tf_i2i.models": ["builtin/*/*"]},
+    install_requires=[
+        "absl-py",
+        "ai-edge-litert>=2.1",
+        "huggingface_hub",
+        "keras>=3.12",
+        "matplotlib",
+        "numpy",
+        "pillow>=11.3",
+        "pydantic>=2.7",
+        "pyyaml",
+        "rich",
+        "safetensors",
+        "scikit-image",
+        "scipy",
+        "tensorflow>=2.21,<2.23",
+    ],
+    extras_require={**EXTRAS, "test": TEST, "lint": LINT},
+    entry_points={"console_scripts": ["tf-i2i = tf_i2i.cli.main:main"]},
+)

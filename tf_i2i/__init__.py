@@ -1,0 +1,1 @@
+"""Unpaired image-to-image translation on TensorFlow and Keras 3."""
