@@ -29,6 +29,7 @@ setup(
         "matplotlib",
         "numpy",
         "pillow>=11.3",
+        "platformdirs",
         "pydantic>=2.7",
         "pyyaml",
         "rich",
