@@ -1,4 +1,23 @@
+import pytest
 from hypothesis import settings
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def hub_inception():
+    """Fetches the real Inception weights. Skips only if they are not cached and the hub does not answer."""
+    import huggingface_hub as hub
+
+    from tf_i2i.errors import UserError
+    from tf_i2i.networks.inception import DEFAULT_WEIGHTS, Inception
+
+    try:
+        Inception()
+    except UserError:
+        try:
+            hub.get_hf_file_metadata(hub.hf_hub_url(DEFAULT_WEIGHTS, "model.safetensors"))
+        except Exception as error:
+            pytest.skip(f"the model hub is unreachable: {error}")
+        raise

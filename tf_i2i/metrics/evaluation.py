@@ -1,0 +1,166 @@
+"""Scores files and folders, holding one picture at a time."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from json import dumps
+from pathlib import Path
+from statistics import fmean
+from typing import Any, TypeVar
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from tf_i2i.errors import UserError, suggestion
+from tf_i2i.files import PathLike, atomic
+from tf_i2i.media import read_rgb
+from tf_i2i.metrics.cache import CachedFeatures
+from tf_i2i.metrics.distances import Gaussian, fid, frechet_distance, kid
+from tf_i2i.metrics.features import load_inception, patch_statistics
+from tf_i2i.metrics.job import Job
+from tf_i2i.metrics.pixel import psnr, ssim
+from tf_i2i.metrics.protocol import METRICS
+from tf_i2i.metrics.report import Report
+from tf_i2i.networks.inception import DEFAULT_WEIGHTS, Inception
+
+DIRECTIONS = ("a2b", "b2a")
+SET_METRICS = {"fid": fid, "kid": kid}
+PIXEL_METRICS = {"ssim": ssim, "psnr": psnr}
+
+Item = TypeVar("Item")
+Translate = Callable[[np.ndarray], np.ndarray]
+
+
+def evaluate(
+    outputs: PathLike | None = None,
+    sources: PathLike | None = None,
+    targets: PathLike | None = None,
+    metrics: str | Iterable[str] | None = None,
+    model: Any = None,
+    direction: str = "a2b",
+    weights: PathLike | None = None,
+    json: PathLike | None = None,
+    report: PathLike | None = None,
+) -> dict[str, Any]:
+    """Returns a number under each metric's name, and how they were computed under "protocol".
+
+    Args:
+        outputs: a translated picture or a folder of them. Give this or `model`.
+        sources: what was translated; SSIM and PSNR compare with it. Folders are matched by relative name.
+        targets: real pictures of the other domain; FID, KID and SIFID compare with them.
+        metrics: any of fid, kid, sifid, ssim and psnr. By default, those that suit the pictures given.
+        model: a translator, or its path or name, that makes the outputs from `sources`.
+        direction: the way `model` translates.
+        weights: Inception v3 as a safetensors file or a hub name, in place of timm/inception_v3.tv_in1k.
+        json: a file to write the result to.
+        report: an HTML file to write the scores to, with sources and outputs side by side.
+    """
+    if bool(outputs) == bool(model):
+        raise UserError("give either outputs to score or a model to make them" + ", not both" * bool(model))
+    if direction not in DIRECTIONS:
+        raise UserError(f"unknown direction '{direction}': {suggestion(direction, DIRECTIONS)}")
+    job = Job(outputs, sources, targets, metrics)
+    model_path = model if isinstance(model, str | os.PathLike) else None
+    job.check_results(
+        [Path(path).expanduser() for path in (json, report) if path],
+        [path for path in (model_path, weights) if path],
+    )
+    job.check_pictures()
+    networks = {
+        name: load_inception(weights, stem_only=name == "sifid")
+        for name in job.metrics
+        if name not in PIXEL_METRICS
+    }
+    if model_path:
+        from tf_i2i.inference import load
+
+        model = load(model_path)
+
+    page = Report(len(job.outputs)) if report else None
+    translate = functools.partial(model.translate, direction=direction) if model else None
+    result: dict[str, Any] = _scores(job, networks, translate, page)
+    result["protocol"] = _protocol(job, networks, weights or DEFAULT_WEIGHTS)
+    if model:
+        result["protocol"] |= {"model": str(model_path or type(model).__name__), "direction": direction}
+    if json:
+        _write(json, dumps(result, indent=2, allow_nan=False) + "\n")
+    if report and page:
+        _write(report, page.render(result))
+    return result
+
+
+def _scores(
+    job: Job, networks: dict[str, Inception], translate: Translate | None, page: Report | None
+) -> dict[str, float]:
+    network = networks.get("fid") or networks.get("kid")
+    if not (network and job.targets):
+        return _picture_scores(job, networks.get("sifid"), translate, page, None)
+    with closing(CachedFeatures(network)) as outputs, closing(CachedFeatures(network)) as targets:
+        scores = _picture_scores(job, networks.get("sifid"), translate, page, outputs)
+        for path in _progress(job.targets.paths, "Targets"):
+            targets.append(read_rgb(path))
+        scores |= {name: score(outputs, targets) for name, score in SET_METRICS.items() if job.uses(name)}
+    return {name: scores[name] for name in job.metrics}
+
+
+def _picture_scores(
+    job: Job,
+    stem: Inception | None,
+    translate: Translate | None,
+    page: Report | None,
+    features: CachedFeatures | None,
+) -> dict[str, float]:
+    """The one pass over the outputs: returns the means of their scores, and fills `page` and `features`."""
+
+    @functools.lru_cache(maxsize=64)
+    def target_statistics(stem: Inception, path: Path) -> Gaussian:
+        return patch_statistics(stem, read_rgb(path))
+
+    totals = {name: 0.0 for name in job.metrics if name not in SET_METRICS}
+    for index in _progress(range(len(job.outputs)), "Outputs"):
+        source = read_rgb(job.source_paths[index]) if job.source_paths else None
+        output = translate(source) if translate and source is not None else read_rgb(job.outputs.paths[index])
+        scores = {}
+        if stem:
+            statistics = patch_statistics(stem, output)
+            targets = (target_statistics(stem, path) for path in job.target_paths[index])
+            scores["sifid"] = fmean(frechet_distance(statistics, target) for target in targets)
+        if source is not None:
+            scores |= {name: score(source, output) for name, score in PIXEL_METRICS.items() if job.uses(name)}
+        if features is not None:
+            features.append(output)
+        if page:
+            target = job.target_paths[index][0] if job.target_paths else None
+            page.add(job.outputs.names[index], source, output, target, scores)
+        totals = {name: total + scores[name] for name, total in totals.items()}
+    return {name: total / len(job.outputs) for name, total in totals.items()}
+
+
+def _protocol(job: Job, networks: dict[str, Inception], weights: PathLike) -> dict[str, Any]:
+    protocol: dict[str, Any] = {}
+    for name in job.metrics:
+        metric = METRICS[name]
+        entry: dict[str, Any] = dict(metric.protocol)
+        if name in networks:
+            entry |= {"weights": os.fspath(weights), "weights_sha256": networks[name].digest}
+        if name in SET_METRICS:
+            compared = len(job.targets or ())
+        elif name in PIXEL_METRICS:
+            compared = len(set(job.source_paths))
+        else:
+            compared = len({path for paths in job.target_paths for path in paths})
+            entry["pairing"] = job.target_pairing
+        protocol[name] = entry | {"outputs": len(job.outputs), metric.against: compared}
+    return protocol
+
+
+def _progress(items: Sequence[Item], description: str) -> Iterable[Item]:
+    console = Console(stderr=True)
+    return track(items, description, console=console, transient=True) if console.is_terminal else items
+
+
+def _write(path: PathLike, text: str) -> None:
+    with atomic(Path(path).expanduser().resolve()) as partial:
+        partial.write_text(text, encoding="utf-8", errors="replace")  # A file's name need not be valid UTF-8.
