@@ -7,7 +7,7 @@ EXTRAS = {
     "studio": ["gradio"],
     "tensorboard": ["tensorboard"],
     "torch": ["torch>=2.6"],
-    "video": ["av"],
+    "video": ["av>=18"],
 }
 TEST = ["pytest", "hypothesis", *EXTRAS["heic"], *EXTRAS["video"]]
 LINT = ["ruff", "mypy", "import-linter", "types-PyYAML"]
@@ -25,6 +25,7 @@ setup(
         "absl-py",
         "ai-edge-litert>=2.1",
         "huggingface_hub",
+        "imagecodecs",
         "keras>=3.12",
         "matplotlib",
         "numpy",
@@ -32,11 +33,12 @@ setup(
         "platformdirs",
         "pydantic>=2.7",
         "pyyaml",
-        "rich",
+        "rich>=14.1",
         "safetensors",
         "scikit-image",
         "scipy",
         "tensorflow>=2.21,<2.23",
+        "tifffile",
     ],
     extras_require={**EXTRAS, "test": TEST, "lint": LINT},
     entry_points={"console_scripts": ["tf-i2i = tf_i2i.cli.main:main"]},
