@@ -21,7 +21,7 @@ HIGHLIGHT_KNEE = 0.5
 
 def to_depth(samples: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """uint8 or uint16 samples as either, or as floats in [0, 1]: scaled, and rounded to nearest."""
-    target = np.dtype(dtype)
+    target: np.dtype = np.dtype(dtype)
     if samples.dtype == target:
         return samples
     white = np.iinfo(samples.dtype).max

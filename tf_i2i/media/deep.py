@@ -52,7 +52,7 @@ def tiff_pages(file: BinaryIO, every_page: bool) -> list[Any]:
     """The headers of a TIFF's first page, or of all but its previews and masks, within the limit."""
     import tifffile
 
-    stored = tifffile.TiffFile(file).pages
+    stored: Any = tifffile.TiffFile(file).pages
     pages: list[Any] = [stored[0]]
     if every_page:
         pages += [page for page in map(stored.get, range(1, len(stored))) if not page.subfiletype & 0b101]

@@ -46,10 +46,12 @@ def plan_job(input: PathLike, output: PathLike, overwrite: bool = False) -> Job:
     if not os.fspath(output):
         raise UserError("the output path is empty")
     target, is_folder = Path(output).expanduser(), source.is_dir()
+    if ".." in target.parts:  # 'new/../photo.jpg' names no file until the folder 'new' is made
+        target = target.resolve()
     if is_folder:
         pairs = _folder_pairs(source, target, overwrite)
     else:
-        names_folder = os.path.isdir(target) or os.fspath(output).endswith(("/", os.sep))  # noqa: PTH112
+        names_folder = os.fspath(output).endswith(("/", os.sep)) or (identity(target) and target.is_dir())
         pairs = [_file_pair(source, _output_name(target / source.name) if names_folder else target)]
     _refuse_overwriting_inputs(pairs)
 

@@ -42,7 +42,7 @@ class Frame:
         profile = image.info.get("icc_profile") or profile
         return cls.from_samples(samples, profile, orientation_of(image), image.mode == "CMYK")
 
-    def to_array(self, dtype: DTypeLike = None) -> np.ndarray:
+    def to_array(self, dtype: DTypeLike | None = None) -> np.ndarray:
         """[H, W, 3], or [H, W, 4] with alpha, as uint8, uint16 or floats in [0, 1]."""
         dtype = self.rgb.dtype if dtype is None else dtype
         rgb = to_depth(self.rgb, dtype)
@@ -94,7 +94,7 @@ class Picture:
         """The first frame as an 8-bit RGB or RGBA image."""
         return self.frames[0].to_pil()
 
-    def to_array(self, dtype: DTypeLike = None) -> np.ndarray:
+    def to_array(self, dtype: DTypeLike | None = None) -> np.ndarray:
         """The first frame as [H, W, 3], or [H, W, 4] with alpha: uint8, uint16 or floats in [0, 1]."""
         return self.frames[0].to_array(dtype)
 
@@ -103,7 +103,7 @@ def orientation_of(image: Image.Image) -> int:
     """The EXIF orientation in the metadata read so far; 1 where that is missing or broken."""
     try:
         # The base method, as the PNG reader's own decodes the whole picture.
-        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        value = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
     except Exception:
         return 1
     return int(value) if value in range(1, 9) else 1

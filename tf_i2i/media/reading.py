@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import Blend, Disposal
 
 from tf_i2i.files import PathLike
 from tf_i2i.media import deep
@@ -71,11 +72,28 @@ def _read_animation(image: Image.Image, every_frame: bool) -> Picture:
     if image.format == "GIF":  # counts repeats, and plays once if it names no count
         loops = loops + 1 if loops else int("loop" not in image.info)
     profile, frames = image.info.get("icc_profile"), []
+    canvas = Image.new("RGBA", image.size) if image.format == "PNG" else None
     for index in range(first, first + count):
         image.seek(index)
-        frame = Frame.from_pil(image, profile)
+        frame = Frame.from_pil(image if canvas is None else _compose_png(image, canvas), profile)
         frames.append(replace(frame, duration=image.info.get("duration", 0)))
     return Picture(tuple(frames), loops)
+
+
+def _compose_png(image: Any, canvas: Image.Image) -> Image.Image:
+    """Draws the current frame on `canvas`, returns what shows, and readies `canvas` for the next.
+
+    Pillow's own composition thins out partial alpha, and fails to undo a blended frame.
+    """
+    box, blend, disposal = (image.info[key] for key in ("bbox", "blend", "disposal"))
+    image.blend_op = Blend.OP_SOURCE
+    patch, before = image.crop(box).convert("RGBA"), canvas.crop(box)
+    canvas.paste(Image.alpha_composite(before, patch) if blend == Blend.OP_OVER else patch, box)
+    shown = canvas.convert("RGBA" if image.has_transparency_data else "RGB")
+    shown.info = image.info
+    if disposal != Disposal.OP_NONE:
+        canvas.paste(before if disposal == Disposal.OP_PREVIOUS else 0, box)
+    return shown
 
 
 def _read_heif(image: Image.Image, file: BinaryIO, every_frame: bool) -> Picture:

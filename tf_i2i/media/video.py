@@ -86,8 +86,9 @@ def map_video(source: PathLike, destination: PathLike, function: Callable[[np.nd
             for frame in packet.decode():
                 frames.add(function(frames.pixels(frame)), frame)
                 advance()
-        for track in (frames, *sounds.values()):
-            track.finish()
+        frames.finish()
+        for sound in sounds.values():
+            sound.finish()
 
 
 @contextmanager
@@ -170,7 +171,7 @@ class _FrameTrack:
             self.clip.width,
             self.clip.height,
             "rgb48le" if profile else "rgb24",
-            src_colorspace="itu709" if self.clip.untagged_hd else None,
+            src_colorspace=BT709 if self.clip.untagged_hd else None,
             interpolation=self.filter,
         ).to_ndarray()
         return np.ascontiguousarray(upright(to_depth(to_srgb(rgb, profile), np.uint8), self.clip.orientation))
@@ -182,7 +183,7 @@ class _FrameTrack:
         frame = self.to_yuv.reformat(
             av.VideoFrame.from_ndarray(padded, "rgb24"),
             format="yuv420p",
-            dst_colorspace="itu709",
+            dst_colorspace=BT709,
             dst_color_range=LIMITED_RANGE,
             interpolation=self.filter,
         )

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ PILLOW_OPTIONS: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": QUALITY, "subsampling": "4:4:4"},
     "PNG": {"compress_level": PNG_LEVEL},
     "WEBP": {"quality": QUALITY},
-    "AVIF": {"quality": QUALITY, "subsampling": "4:4:4", "speed": 8},
+    "AVIF": {"quality": QUALITY, "subsampling": "4:4:4"},
 }
 GIF_CLEAR = 255  # the palette index of transparent pixels
 
