@@ -80,6 +80,22 @@ def test_timing_and_sound_are_kept_and_metadata_is_not(tmp_path, name, sound, su
     assert suffix not in (".mp4", ".mov") or data.index(b"moov") < data.index(b"mdat")
 
 
+def test_an_avi_with_its_coarse_clock(tmp_path):
+    with av.open(str(tmp_path / "in.avi"), "w") as output:
+        stream = output.add_stream("libx264", 25, width=32, height=16)
+        track = output.add_stream("mp2", 48000, layout="mono", bit_rate=64000)
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 48000), np.int16), "s16", "mono")
+        silence.sample_rate = 48000
+        output.mux(track.encode(silence) + track.encode(None))
+        for _ in range(25):
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(flat(RED_709), "yuv444p")))
+        output.mux(stream.encode(None))
+    _, frames = seen_and_written(tmp_path / "in.avi", tmp_path / "out.mp4")
+    assert_allclose(np.diff([frame.time for frame in frames[2:]]), [0.04] * 22)
+    with av.open(str(tmp_path / "out.mp4")) as container:
+        assert sum(piece.samples for piece in container.decode(audio=0)) == pytest.approx(48000, abs=2048)
+
+
 def test_a_broadcast_that_starts_late_starts_at_zero(tmp_path):
     source = film(tmp_path / "in.mts", flat(RED_709), [5000 + time for time in TIMES], "aac", format="mpegts")
     _, frames = seen_and_written(source, tmp_path / "out.mp4")

@@ -31,6 +31,7 @@ INPUT_OPTIONS = {
 H264 = "libx264", {"crf": "18", "preset": "veryfast", "bf": "0"}
 VP9 = "libvpx-vp9", {"crf": "24", "deadline": "realtime", "cpu-used": "6", "row-mt": "1"}
 SOUND_RATE, SOUND_BITS_PER_CHANNEL = 48_000, 80_000
+SOUND_GAP_SECONDS = 0.05
 BT709, UNSPECIFIED, LIMITED_RANGE = 1, 2, 1  # FFmpeg's colour tags
 
 
@@ -133,6 +134,16 @@ def _orientation(frame: Any) -> int:
     return ((5, 8), (6, 7))[c < 0][b < 0]
 
 
+def _decode_sound(packet: Any) -> list[Any]:
+    """Recordings often start in the middle of a sound packet; players skip it too."""
+    import av
+
+    try:
+        return packet.decode()
+    except av.InvalidDataError:
+        return []
+
+
 class _FrameTrack:
     """Turns decoded frames into pixels, and pixels into BT.709 4:2:0 frames at the same times."""
 
@@ -157,6 +168,7 @@ class _FrameTrack:
 
         self.output, self.clip, self.time_base = output, clip, source.time_base
         self.offset = round(start / source.time_base)
+        self.is_avi = source.container.format.name == "avi"  # which stores decoding times only
         self.usual_duration = max(1, round(1 / (rate * source.time_base)))
         self.last_time: int | None = None
         self.durations: dict[int, int] = {}  # of the frames inside the encoder, by time
@@ -196,7 +208,7 @@ class _FrameTrack:
 
     def _time_of(self, frame: Any) -> int:
         """The frame's own time, unless that is missing or runs backwards."""
-        stamp = frame.best_effort_timestamp
+        stamp = frame.dts if self.is_avi else frame.best_effort_timestamp
         time = None if stamp is None else stamp - self.offset
         if self.last_time is not None and (time is None or time <= self.last_time):
             time = self.last_time + (self.usual_duration if time is None else 1)
@@ -214,6 +226,7 @@ class _SoundTrack:
 
     def __init__(self, output: Any, source: Any, start: Fraction, webm: bool) -> None:
         self.output, self.offset = output, round(start / source.time_base)
+        self.position: int | None = None  # of the next sample to encode
         self.copies = source.codec_context.codec.canonical_name == ("opus" if webm else "aac")
         if self.copies:
             self.stream = output.add_stream_from_template(source)
@@ -231,7 +244,8 @@ class _SoundTrack:
         if packet.dts is not None:
             packet.dts -= self.offset
         if not self.copies:
-            for frame in packet.decode():
+            for frame in _decode_sound(packet):
+                self._count_in_samples(frame)
                 self.output.mux(self.stream.encode(frame))
         elif packet.size:
             packet.stream = self.stream
@@ -240,3 +254,11 @@ class _SoundTrack:
     def finish(self) -> None:
         if not self.copies:
             self.output.mux(self.stream.encode(None))
+
+    def _count_in_samples(self, frame: Any) -> None:
+        """Containers round their times, often too coarsely for an encoder. Only real gaps are kept."""
+        stated = None if frame.time is None else round(frame.time * frame.sample_rate)
+        if self.position is None or (stated or 0) > self.position + SOUND_GAP_SECONDS * frame.sample_rate:
+            self.position = stated or 0
+        frame.pts, frame.time_base = self.position, Fraction(1, frame.sample_rate)
+        self.position += frame.samples
