@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from json import dumps
 from pathlib import Path
@@ -10,17 +10,16 @@ from statistics import fmean
 from typing import Any, TypeVar
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from tf_i2i.errors import UserError, suggestion
 from tf_i2i.files import PathLike, atomic
 from tf_i2i.media import read_rgb
+from tf_i2i.media.progress import progress_bar
 from tf_i2i.metrics.cache import CachedFeatures
 from tf_i2i.metrics.distances import Gaussian, fid, frechet_distance, kid
 from tf_i2i.metrics.features import load_inception, patch_statistics
-from tf_i2i.metrics.job import Job
 from tf_i2i.metrics.pixel import psnr, ssim
+from tf_i2i.metrics.plan import Plan
 from tf_i2i.metrics.protocol import METRICS
 from tf_i2i.metrics.report import Report
 from tf_i2i.networks.inception import DEFAULT_WEIGHTS, Inception
@@ -57,20 +56,24 @@ def evaluate(
         json: a file to write the result to.
         report: an HTML file to write the scores to, with sources and outputs side by side.
     """
+    paths = {"outputs": outputs, "sources": sources, "targets": targets, "json": json, "report": report}
+    for name, path in (paths | {"model": model, "weights": weights}).items():
+        if path == "":  # As an unset shell variable gives; leaving that input out would change the scores.
+            raise UserError(f"the path given as {name} is empty")
     if bool(outputs) == bool(model):
         raise UserError("give either outputs to score or a model to make them" + ", not both" * bool(model))
     if direction not in DIRECTIONS:
         raise UserError(f"unknown direction '{direction}': {suggestion(direction, DIRECTIONS)}")
-    job = Job(outputs, sources, targets, metrics)
+    plan = Plan(outputs, sources, targets, metrics)
     model_path = model if isinstance(model, str | os.PathLike) else None
-    job.check_results(
+    plan.check_results(
         [Path(path).expanduser() for path in (json, report) if path],
         [path for path in (model_path, weights) if path],
     )
-    job.check_pictures()
+    plan.check_pictures()
     networks = {
         name: load_inception(weights, stem_only=name == "sifid")
-        for name in job.metrics
+        for name in plan.metrics
         if name not in PIXEL_METRICS
     }
     if model_path:
@@ -78,10 +81,10 @@ def evaluate(
 
         model = load(model_path)
 
-    page = Report(len(job.outputs)) if report else None
+    page = Report(len(plan.outputs)) if report else None
     translate = functools.partial(model.translate, direction=direction) if model else None
-    result: dict[str, Any] = _scores(job, networks, translate, page)
-    result["protocol"] = _protocol(job, networks, weights or DEFAULT_WEIGHTS)
+    result: dict[str, Any] = _scores(plan, networks, translate, page)
+    result["protocol"] = _protocol(plan, networks, weights or DEFAULT_WEIGHTS)
     if model:
         result["protocol"] |= {"model": str(model_path or type(model).__name__), "direction": direction}
     if json:
@@ -92,21 +95,21 @@ def evaluate(
 
 
 def _scores(
-    job: Job, networks: dict[str, Inception], translate: Translate | None, page: Report | None
+    plan: Plan, networks: dict[str, Inception], translate: Translate | None, page: Report | None
 ) -> dict[str, float]:
     network = networks.get("fid") or networks.get("kid")
-    if not (network and job.targets):
-        return _picture_scores(job, networks.get("sifid"), translate, page, None)
+    if not (network and plan.targets):
+        return _picture_scores(plan, networks.get("sifid"), translate, page, None)
     with closing(CachedFeatures(network)) as outputs, closing(CachedFeatures(network)) as targets:
-        scores = _picture_scores(job, networks.get("sifid"), translate, page, outputs)
-        for path in _progress(job.targets.paths, "Targets"):
+        scores = _picture_scores(plan, networks.get("sifid"), translate, page, outputs)
+        for path in _progress(plan.targets.paths, "targets"):
             targets.append(read_rgb(path))
-        scores |= {name: score(outputs, targets) for name, score in SET_METRICS.items() if job.uses(name)}
-    return {name: scores[name] for name in job.metrics}
+        scores |= {name: score(outputs, targets) for name, score in SET_METRICS.items() if plan.uses(name)}
+    return {name: scores[name] for name in plan.metrics}
 
 
 def _picture_scores(
-    job: Job,
+    plan: Plan,
     stem: Inception | None,
     translate: Translate | None,
     page: Report | None,
@@ -118,47 +121,53 @@ def _picture_scores(
     def target_statistics(stem: Inception, path: Path) -> Gaussian:
         return patch_statistics(stem, read_rgb(path))
 
-    totals = {name: 0.0 for name in job.metrics if name not in SET_METRICS}
-    for index in _progress(range(len(job.outputs)), "Outputs"):
-        source = read_rgb(job.source_paths[index]) if job.source_paths else None
-        output = translate(source) if translate and source is not None else read_rgb(job.outputs.paths[index])
+    totals = {name: 0.0 for name in plan.metrics if name not in SET_METRICS}
+    for index in _progress(range(len(plan.outputs)), "outputs"):
+        source = read_rgb(plan.source_paths[index]) if plan.source_paths else None
+        output = (
+            translate(source) if translate and source is not None else read_rgb(plan.outputs.paths[index])
+        )
         scores = {}
         if stem:
             statistics = patch_statistics(stem, output)
-            targets = (target_statistics(stem, path) for path in job.target_paths[index])
+            targets = (target_statistics(stem, path) for path in plan.target_paths[index])
             scores["sifid"] = fmean(frechet_distance(statistics, target) for target in targets)
         if source is not None:
-            scores |= {name: score(source, output) for name, score in PIXEL_METRICS.items() if job.uses(name)}
+            scores |= {
+                name: score(source, output) for name, score in PIXEL_METRICS.items() if plan.uses(name)
+            }
         if features is not None:
             features.append(output)
         if page:
-            target = job.target_paths[index][0] if job.target_paths else None
-            page.add(job.outputs.names[index], source, output, target, scores)
+            target = plan.target_paths[index][0] if plan.target_paths else None
+            page.add(plan.outputs.names[index], source, output, target, scores)
         totals = {name: total + scores[name] for name, total in totals.items()}
-    return {name: total / len(job.outputs) for name, total in totals.items()}
+    return {name: total / len(plan.outputs) for name, total in totals.items()}
 
 
-def _protocol(job: Job, networks: dict[str, Inception], weights: PathLike) -> dict[str, Any]:
+def _protocol(plan: Plan, networks: dict[str, Inception], weights: PathLike) -> dict[str, Any]:
     protocol: dict[str, Any] = {}
-    for name in job.metrics:
+    for name in plan.metrics:
         metric = METRICS[name]
         entry: dict[str, Any] = dict(metric.protocol)
         if name in networks:
             entry |= {"weights": os.fspath(weights), "weights_sha256": networks[name].digest}
         if name in SET_METRICS:
-            compared = len(job.targets or ())
+            compared = len(plan.targets or ())
         elif name in PIXEL_METRICS:
-            compared = len(set(job.source_paths))
+            compared = len(set(plan.source_paths))
         else:
-            compared = len({path for paths in job.target_paths for path in paths})
-            entry["pairing"] = job.target_pairing
-        protocol[name] = entry | {"outputs": len(job.outputs), metric.against: compared}
+            compared = len({path for paths in plan.target_paths for path in paths})
+            entry["pairing"] = plan.target_pairing
+        protocol[name] = entry | {"outputs": len(plan.outputs), metric.against: compared}
     return protocol
 
 
-def _progress(items: Sequence[Item], description: str) -> Iterable[Item]:
-    console = Console(stderr=True)
-    return track(items, description, console=console, transient=True) if console.is_terminal else items
+def _progress(items: Sequence[Item], unit: str) -> Iterator[Item]:
+    with progress_bar(unit, len(items)) as advance:
+        for item in items:
+            yield item
+            advance()
 
 
 def _write(path: PathLike, text: str) -> None:

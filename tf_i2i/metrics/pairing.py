@@ -13,8 +13,8 @@ class Pictures:
     """A picture file, or the pictures under a folder, with their names relative to it."""
 
     def __init__(self, root: PathLike) -> None:
+        self.paths = list_pictures(root)
         self.root = Path(root).expanduser()
-        self.paths = list_pictures(self.root)
         self.is_folder = self.root.is_dir()
         folder = self.root if self.is_folder else self.root.parent
         self.names = [path.relative_to(folder).as_posix() for path in self.paths]

@@ -1,13 +1,13 @@
 """An evaluation's pictures, metrics and result files, checked before any work starts."""
 
 import logging
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from tf_i2i.errors import UserError, suggestion
 from tf_i2i.files import PathLike, check_writable
 from tf_i2i.media import check_pictures
+from tf_i2i.media.folders import identity
 from tf_i2i.metrics.features import SIFID_MINIMUM_SIDE
 from tf_i2i.metrics.pairing import Pictures, pair_sources, pair_targets
 from tf_i2i.metrics.pixel import SSIM_WINDOW, check_same_size
@@ -17,7 +17,7 @@ from tf_i2i.metrics.tiles import check_sides
 logger = logging.getLogger("tf_i2i")
 
 
-class Job:
+class Plan:
     """What to score. Without `outputs` a model makes them, and the sources stand in for them here."""
 
     def __init__(
@@ -56,12 +56,11 @@ class Job:
             # Earlier results may lie in a run folder, and no model is made of such files.
             inputs += [other, *(path for path in other.rglob("*") if path.suffix not in (".json", ".html"))]
         for result in results:
-            check_writable(result)
-            if not result.exists():
-                continue
-            if not result.is_file():
+            if identity(result) and not (result.is_file() or result.is_dir()):
                 raise UserError(f"cannot write {result}: it is not a regular file")
-            if any(path.exists() and os.path.samestat(result.stat(), path.stat()) for path in inputs):
+            real = result.resolve()  # Where it will be written: 'new/../photo.jpg' names no file yet.
+            check_writable(real)
+            if (existing := identity(real)) and existing in map(identity, inputs):
                 raise UserError(f"cannot write {result}: it is one of the inputs")
 
     def check_pictures(self) -> None:
