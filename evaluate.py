@@ -1,0 +1,5 @@
+import sys
+
+from tf_i2i.cli.main import main
+
+sys.exit(main(["evaluate", *sys.argv[1:]]))

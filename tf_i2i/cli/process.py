@@ -1,0 +1,18 @@
+"""Settings for a process that is ours alone. Importing the library changes none of them."""
+
+import ctypes
+import os
+import platform
+
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
+
+
+def prepare_process() -> None:
+    """Call before TensorFlow is imported."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    if platform.libc_ver()[0] == "glibc":
+        # glibc returns each large buffer to the kernel, and every step then faults it back in.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_MAX, 0)
+        mallopt(M_TRIM_THRESHOLD, -1)
+        mallopt(M_ARENA_MAX, 1)

@@ -1,0 +1,128 @@
+"""From presets, YAML files and `--set` to a checked config, and back to YAML."""
+
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import pydantic
+import yaml
+
+from tf_i2i.config.adalin import AdaLINConfig
+from tf_i2i.config.common import FORMAT_VERSION, Config
+from tf_i2i.config.cyclegan import CycleGANConfig
+from tf_i2i.config.single_pair import SinglePairConfig
+from tf_i2i.errors import UserError, suggestion
+from tf_i2i.files import PathLike
+
+CONFIGS: dict[str, type[Config]] = {
+    "single_pair": SinglePairConfig,
+    "cyclegan": CycleGANConfig,
+    "adalin": AdaLINConfig,
+}
+Overrides = Mapping[str, Any] | Iterable[str]
+
+
+def presets() -> dict[str, Path]:
+    folder = Path(str(resources.files("tf_i2i.presets")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_config(source: PathLike, overrides: Overrides = ()) -> Config:
+    """The defaults, then the preset or YAML file `source`, then the overrides."""
+    path = presets().get(str(source), Path(source).expanduser())
+    if not path.is_file():
+        raise UserError(f"'{source}' is no preset or config file; {suggestion(path.stem, presets())}")
+    try:
+        settings = _parse(path.read_bytes(), str(source))
+    except OSError as error:
+        raise UserError(f"cannot read {source}: {error.strerror}") from error
+    if not isinstance(settings, dict):
+        raise UserError(f"{source} must hold 'key: value' lines, such as 'method: cyclegan'")
+    version = str(settings.get("format_version"))
+    if version.isdecimal() and int(version) > FORMAT_VERSION:
+        raise UserError(
+            f"{source} has format version {version} and this tf_i2i reads up to {FORMAT_VERSION}: upgrade it"
+        )
+    method = str(settings.get("method"))
+    if method not in CONFIGS:
+        problem = f"has the unknown method '{method}'" if "method" in settings else "names no method"
+        raise UserError(f"{source} {problem}; {suggestion(method, CONFIGS)}")
+    return _validate(CONFIGS[method], flatten(settings) | parse_overrides(overrides))
+
+
+def override(config: Config, overrides: Overrides) -> Config:
+    return _validate(type(config), flatten(config.model_dump()) | parse_overrides(overrides))
+
+
+def dump_config(config: Config) -> str:
+    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{"train": {"seed": 1}} becomes {"train.seed": 1}."""
+    flat = {}
+    for key, value in settings.items():
+        name = f"{prefix}{key}"
+        flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
+
+
+def parse_overrides(overrides: Overrides) -> dict[str, Any]:
+    """Dotted keys and their values, from a mapping or from "section.key=value" strings."""
+    if isinstance(overrides, Mapping):
+        return flatten(overrides)
+    settings = {}
+    for setting in [overrides] if isinstance(overrides, str) else overrides:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise UserError(f"--set={setting} must look like --set=section.key=value")
+        settings[key.strip()] = _parse(value, f"--set={setting}")
+    return flatten(settings)
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, of which PyYAML would keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        names = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in names[:index]:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is set twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+# YAML 1.1 reads 010 as 8 and 1:30 as 90. Numbers stay text here, and each field's type converts them.
+for _number in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_number}", _Loader.construct_scalar)
+
+
+def _parse(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise UserError(f"{source}{line}: {error.problem}") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{source} is not YAML text in UTF-8") from error
+
+
+def _validate(schema: type[Config], flat: Mapping[str, Any]) -> Config:
+    settings = schema.model_construct().model_dump()
+    known = flatten(settings)
+    for key, value in flat.items():
+        if key in known:
+            section, _, name = key.rpartition(".")
+            (settings[section] if section else settings)[name] = value
+        elif key not in settings or value is not None:  # A section with nothing under it is fine.
+            same_name = [candidate for candidate in known if candidate.endswith(f".{key.split('.')[-1]}")]
+            hint = f"did you mean '{same_name[0]}'?" if same_name else suggestion(key, known)
+            raise UserError(f"unknown config key '{key}'; {hint}")
+    try:
+        return schema.model_validate(settings)
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "config"
+        if first["type"] == "value_error":
+            raise UserError(f"{where}: {first['ctx']['error']}") from error
+        raise UserError(f"{where} is {first['input']!r}: {first['msg'].lower()}") from error

@@ -1,0 +1,96 @@
+"""The groups of layers that the networks repeat."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from tf_i2i.layers.convolution import Convolution
+from tf_i2i.layers.normalization import AdaLIN, InstanceNormalization, LayerNormalization
+
+Norm = Literal["instance", "affine_instance", "layer", "adalin", "adain"]
+Style = Sequence[tf.Tensor]
+NORMS = {
+    "instance": lambda: InstanceNormalization(affine=False, name="norm"),
+    "affine_instance": lambda: InstanceNormalization(name="norm"),
+    "layer": lambda: LayerNormalization(name="norm"),
+    "adalin": lambda: AdaLIN(name="norm"),
+    "adain": lambda: AdaLIN(rho=1.0, learn_rho=False, name="norm"),
+}
+
+
+class Block(keras.layers.Layer):
+    """A layer made of other layers, which build themselves in the first call.
+
+    `call` uses only those layers and `keras.ops`, so it also runs on symbolic tensors.
+    """
+
+    def build(self, features_shape: Any) -> None:
+        pass
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class ConvBlock(Block):
+    """Convolution, an optional norm, and a ReLU whose negative side has `slope` (None for no ReLU).
+
+    `style` is the gamma and beta of an adaptive norm.
+    """
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: int,
+        norm: Norm | None = None,
+        slope: float | None = 0.0,
+        stride: int = 1,
+        reflect: bool = False,
+        upsampling: Literal["transposed", "nearest"] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.convolution = Convolution(
+            filters, kernel_size, stride, reflect=reflect, upsampling=upsampling, name="conv"
+        )
+        self.norm = NORMS[norm]() if norm else None
+        self.slope = slope
+
+    def call(self, features: tf.Tensor, style: Style = ()) -> tf.Tensor:
+        features = self.convolution(features)
+        if self.norm:
+            features = self.norm(features, *style)
+        if self.slope is None:
+            return features
+        return ops.leaky_relu(features, self.slope) if self.slope else ops.relu(features)
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class ResidualBlock(Block):
+    """Two 3×3 convolutions with their norms and a ReLU between them, added to the input."""
+
+    def __init__(self, channels: int, norm: Norm, reflect: bool = True, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.first = ConvBlock(channels, 3, norm, reflect=reflect, name="first")
+        self.last = ConvBlock(channels, 3, norm, slope=None, reflect=reflect, name="last")
+
+    def call(self, features: tf.Tensor, style: Style = ()) -> tf.Tensor:
+        return features + self.last(self.first(features, style=style), style=style)
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class DenseModule(Block):
+    """Three densely connected 3×3 layers, and a 1×1 transition back to `channels`."""
+
+    def __init__(self, channels: int, reflect: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.dense = [
+            ConvBlock(channels, 3, "affine_instance", 0.2, reflect=reflect, name=f"dense_{index}")
+            for index in range(3)
+        ]
+        self.last = ConvBlock(channels, 1, "affine_instance", 0.2, name="transition")
+
+    def call(self, features: tf.Tensor) -> tf.Tensor:
+        for layer in self.dense:
+            features = ops.concatenate([features, layer(features)], axis=-1)
+        return self.last(features)

@@ -1,0 +1,63 @@
+"""The one convolution layer."""
+
+from typing import Any, Literal
+
+import keras
+import tensorflow as tf
+
+from tf_i2i.kernels import Geometry, convolve
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class Convolution(keras.layers.Layer):
+    """A square convolution with the papers' padding and initial weights.
+
+    `padding` is per side, and defaults to what keeps the size at stride 1; TensorFlow's "same" is
+    lopsided for strided and even kernels. `upsampling` doubles the size with a 3×3 kernel.
+    """
+
+    def __init__(
+        self,
+        filters: int,
+        kernel_size: int,
+        stride: int = 1,
+        padding: int | None = None,
+        reflect: bool = False,
+        dilation: int = 1,
+        upsampling: Literal["transposed", "nearest"] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        if padding is None:
+            padding = dilation * (kernel_size - 1) // 2
+        if upsampling and (kernel_size, stride, padding, dilation) != (3, 1, 1, 1):
+            raise ValueError("upsampling needs kernel_size=3, stride=1, padding=1 and dilation=1")
+        self.filters = filters
+        self.kernel_size = kernel_size
+        self.geometry = Geometry(stride, padding, reflect, dilation, upsampling)
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        channels = (input_shape[-1], self.filters)
+        if self.geometry.upsampling == "transposed":
+            channels = channels[::-1]
+        self.kernel = self.add_weight(
+            name="kernel",
+            shape=(self.kernel_size, self.kernel_size, *channels),
+            initializer=keras.initializers.RandomNormal(stddev=0.02),
+        )
+        self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        return convolve(images, tf.convert_to_tensor(self.kernel), self.geometry) + self.bias
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        def side(size: int) -> int:
+            geometry = self.geometry
+            span = geometry.dilation * (self.kernel_size - 1) + 1
+            return (
+                2 * size
+                if geometry.upsampling
+                else (size + 2 * geometry.padding - span) // geometry.stride + 1
+            )
+
+        return (input_shape[0], *(size and side(size) for size in input_shape[1:3]), self.filters)

@@ -1,0 +1,52 @@
+"""Spectral normalisation that leaves the stored kernel alone."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class SpectralNormalization(keras.layers.Wrapper):
+    """Calls a layer with its `kernel` divided by an estimate of its largest singular value.
+
+    Keras's wrapper overwrites the kernel, which stops the gradient through sigma and rounds the
+    kernel under mixed precision. This one divides in the forward pass, in float32. Every call
+    iterates from the stored vector; a call with `training=True` also stores the new vector.
+    """
+
+    def __init__(self, layer: keras.layers.Layer, power_iterations: int = 1, **kwargs: Any) -> None:
+        if power_iterations < 1:
+            raise ValueError(f"power_iterations must be at least 1, not {power_iterations}")
+        # The wrapper's own policy decides how it reads the kernel; the wrapped layer keeps its policy.
+        super().__init__(layer, **{**kwargs, "dtype": "float32", "autocast": False})
+        self.power_iterations = power_iterations
+
+    def build(self, input_shape: tuple[int, ...]) -> None:
+        super().build(input_shape)
+        if not hasattr(self.layer, "kernel"):
+            raise ValueError(f"{type(self.layer).__name__} has no kernel to normalise")
+        self.vector = self.add_weight(
+            name="vector",
+            shape=(1, self.layer.kernel.shape[-1]),
+            initializer=keras.initializers.RandomNormal(stddev=1.0),
+            trainable=False,
+            aggregation="only_first_replica",
+        )
+
+    def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
+        kernel = tf.convert_to_tensor(self.layer.kernel)
+        matrix = tf.reshape(kernel, [-1, kernel.shape[-1]])
+        right = tf.convert_to_tensor(self.vector)
+        for _ in range(self.power_iterations):
+            left = tf.stop_gradient(tf.math.l2_normalize(tf.matmul(right, matrix, transpose_b=True)))
+            projection = tf.matmul(left, matrix)
+            right = tf.stop_gradient(tf.math.l2_normalize(projection))
+        if training:
+            self.vector.assign(right)
+        sigma = tf.reduce_sum(projection * right)
+        with keras.StatelessScope([(self.layer.kernel, kernel / sigma)], initialize_variables=False):
+            return self.layer(inputs)
+
+    def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
+        return self.layer.compute_output_shape(input_shape)

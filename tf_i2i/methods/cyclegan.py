@@ -1,0 +1,75 @@
+"""CycleGAN (Zhu et al. 2017), of which Zhao and Li's Chinese-painting recipe is a setting."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import tensorflow as tf
+
+from tf_i2i.config.cyclegan import CycleGANConfig
+from tf_i2i.losses.adversarial import least_squares
+from tf_i2i.losses.reconstruction import l1
+from tf_i2i.methods.base import Batch, Losses, Method, Stage, Update, linear_decay, named_weights, trainable
+from tf_i2i.methods.history import History
+from tf_i2i.methods.sampling import Augmentation
+from tf_i2i.networks.patchgan import PatchGAN
+from tf_i2i.networks.resnet import ResNetGenerator
+
+
+class CycleGAN(Method[CycleGANConfig]):
+    def __init__(self, config: CycleGANConfig) -> None:
+        super().__init__(config)
+        model = config.model
+        self.generators = {
+            name: ResNetGenerator(model.channels, model.blocks, model.upsampling, name=name).create_weights()
+            for name in config.directions
+        }
+
+    def prepare_training(self) -> dict[str, Any]:
+        channels = self.config.model.discriminator_channels
+        self.discriminators = {
+            d: PatchGAN(channels, name=f"discriminator_{d}").create_weights() for d in "ab"
+        }
+        self.histories = {d: History(self.config.loss.history, self.config.data.crop_size) for d in "ab"}
+        return named_weights(self.discriminators.values()) | {
+            f"history_{domain}/{name}": getattr(history, name)
+            for domain, history in self.histories.items()
+            for name in ("images", "count")
+        }
+
+    def current_stage(self) -> Stage:
+        return Stage(
+            sampler=Augmentation(self.config.data),
+            variables={
+                "generators": trainable(self.generators.values()),
+                "discriminators": trainable(self.discriminators.values()),
+            },
+            step=self.step,
+            learning_rate=linear_decay(self.config),
+            draw=lambda random: {f"slot_{d}": history.draw(random) for d, history in self.histories.items()},
+        )
+
+    def step(self, batch: Batch, update: Mapping[str, Update]) -> Losses:
+        weights = self.config.loss
+        a, b = batch["a"], batch["b"]
+        a2b, b2a = self.generators["a2b"], self.generators["b2a"]
+        judge = self.discriminators
+
+        with tf.GradientTape() as tape:
+            fakes = {"a": b2a(b), "b": a2b(a)}
+            losses = {
+                "adversarial": sum(least_squares(judge[d](fakes[d]), 1) for d in "ab"),
+                "cycle": weights.cycle_a * l1(b2a(fakes["b"]), a) + weights.cycle_b * l1(a2b(fakes["a"]), b),
+            }
+            if weights.identity:
+                kept = weights.cycle_a * l1(b2a(a), a) + weights.cycle_b * l1(a2b(b), b)
+                losses["identity"] = weights.identity * kept
+            total = sum(losses.values())
+        update["generators"](tape, total)
+
+        shown = {d: self.histories[d].exchange(fakes[d], batch[f"slot_{d}"]) for d in "ab"}
+        with tf.GradientTape() as tape:
+            losses["discriminator"] = 0.5 * sum(
+                least_squares(judge[d](batch[d]), 1) + least_squares(judge[d](shown[d]), 0) for d in "ab"
+            )
+        update["discriminators"](tape, losses["discriminator"])
+        return losses

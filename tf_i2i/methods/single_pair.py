@@ -1,0 +1,148 @@
+"""Translation learned from one pair of pictures, by multi-scale dense feature fusion (Li et al. 2022)."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_i2i import kernels
+from tf_i2i.config.single_pair import SinglePairConfig
+from tf_i2i.layers.normalization import Moments, pool_moments, statistics_from
+from tf_i2i.losses.adversarial import gradient_penalty
+from tf_i2i.losses.reconstruction import cosine_distance, l1, total_variation
+from tf_i2i.methods.base import Batch, Losses, Method, Stage, Update, named_weights, trainable
+from tf_i2i.methods.sampling import Crops
+from tf_i2i.networks.dense_pyramid import DensePyramid
+from tf_i2i.networks.patchgan import PatchCritic
+
+Pictures = Mapping[str, tf.Tensor]
+
+
+class SinglePair(Method[SinglePairConfig]):
+    generators: dict[str, DensePyramid]
+
+    def __init__(self, config: SinglePairConfig) -> None:
+        super().__init__(config)
+        model, self.stages = config.model, len(config.optimizer.stage_shares)
+        # The paper's exponent, over N and not N - 1, would not start at its stated 100 px.
+        self.ratio = config.data.first_scale ** (1 / max(self.stages - 1, 1))
+        levels = self.stages if model.grow else 1
+        self.generators = {
+            name: DensePyramid(model.channels, levels, self.ratio, model.module, model.reflect, name=name)
+            for name in config.directions
+        }
+        for generator in self.generators.values():
+            generator.create_weights((1, generator.smallest_side, generator.smallest_side, 3))
+        self.set_stage(0)
+
+    def prepare_training(self) -> dict[str, Any]:
+        model = self.config.model
+        self.critics = {
+            d: PatchCritic(model.critic_channels, model.reflect, name=f"critic_{d}").create_weights()
+            for d in "ab"
+        }
+        return named_weights(self.critics.values())
+
+    def stage_steps(self) -> list[int]:
+        shares = np.cumsum([0, *self.config.optimizer.stage_shares])
+        ends = (self.config.train.steps - self.stages) * shares // shares[-1]
+        return (np.diff(ends) + 1).tolist()
+
+    def set_stage(self, stage: int) -> None:
+        super().set_stage(stage)
+        for generator in self.generators.values():
+            generator.depth = min(stage + 1, len(generator.modules))
+
+    def advance(self) -> None:
+        super().advance()
+        if self.config.model.grow:
+            for generator in self.generators.values():
+                generator.start_last_level()
+            return
+        random = np.random.default_rng([self.config.train.seed, self.stage])
+        for name, weight in named_weights([*self.generators.values(), *self.critics.values()]).items():
+            noise = random.normal(0, 0.02, weight.shape)
+            weight.assign(noise * name.endswith("kernel") + name.endswith("gamma"))
+
+    def current_stage(self) -> Stage:
+        data, optimizer = self.config.data, self.config.optimizer
+        side = round(data.size * self.ratio ** (self.stages - 1 - self.stage))
+        crops = data.crops if side > data.whole_up_to else 0
+        smallest = round(4 / self.ratio**self.stage)
+        in_use = [
+            layer
+            for generator in self.generators.values()
+            for layer in (
+                *generator.heads[: generator.depth],
+                *generator.modules[: generator.depth],
+                generator.tail,
+            )
+        ]
+        decay_step = optimizer.decay_from * self.stage_steps()[self.stage]
+        return Stage(
+            sampler=Crops(side, crops, max(data.crop_size, smallest), smallest),
+            variables={"generators": trainable(in_use), "critics": trainable(self.critics.values())},
+            step=self.step,
+            learning_rate=lambda step: (
+                optimizer.learning_rate * (optimizer.decay_to if step >= decay_step else 1)
+            ),
+            draw=lambda random: {f"mix_{d}": random.random(optimizer.updates, np.float32) for d in "ab"},
+        )
+
+    def step(self, batch: Batch, update: Mapping[str, Update]) -> Losses:
+        crops = batch["a"].shape[1]
+        real = {d: tf.reshape(batch[d], [-1, *batch[d].shape[2:]]) for d in "ab"}
+
+        def over_all_crops(_: Any, features: tf.Tensor) -> Moments:
+            grouped = (tf.reshape(m, [-1, crops, 1, m.shape[-1]]) for m in kernels.moments(features))
+            return tuple(tf.repeat(m, crops, axis=0) for m in pool_moments(*grouped, axis=1))
+
+        with statistics_from(over_all_crops):
+            with tf.GradientTape() as tape:
+                fakes = self._translate(real)
+            for index in range(self.config.optimizer.updates):
+                mix = {d: tf.repeat(batch[f"mix_{d}"][:, index], crops)[:, None, None, None] for d in "ab"}
+                with tf.GradientTape() as judging:
+                    critic_losses = self._critic_losses(real, fakes, mix)
+                    total = sum(critic_losses.values())
+                update["critics"](judging, total)
+            for index in range(self.config.optimizer.updates):
+                # The first update finds the generators as they were, so their first pass still holds.
+                with tape:
+                    losses = self._generator_losses(real, self._translate(real) if index else fakes)
+                    total = sum(losses.values())
+                update["generators"](tape, total)
+                tape = tf.GradientTape()
+        return losses | critic_losses
+
+    def _translate(self, pictures: Pictures) -> Pictures:
+        """Each domain's picture into the other domain, keyed by where it arrives."""
+        return {
+            target: tf.cast(self.generators[f"{source}2{target}"].refine(pictures[source]), tf.float32)
+            for source, target in ("ab", "ba")
+        }
+
+    def _critic_losses(self, real: Pictures, fakes: Pictures, mix: Pictures) -> Losses:
+        distance = penalty = 0.0
+        for d, critic in self.critics.items():
+            distance += tf.reduce_mean(critic(fakes[d])) - tf.reduce_mean(critic(real[d]))
+            # Pictures of different shapes are blended where they overlap.
+            height, width = np.minimum(real[d].shape[1:3], fakes[d].shape[1:3])
+            blend = mix[d] * real[d][:, :height, :width] + (1 - mix[d]) * fakes[d][:, :height, :width]
+            penalty += gradient_penalty(critic, blend)
+        return {"critic": distance, "gradient_penalty": self.config.loss.gradient_penalty * penalty}
+
+    def _generator_losses(self, real: Pictures, fakes: Pictures) -> Losses:
+        weights = self.config.loss
+        losses = {"adversarial": -sum(tf.reduce_mean(self.critics[d](fakes[d])) for d in "ab")}
+        if weights.cycle:
+            cycled = self._translate(fakes)
+            losses["cycle"] = weights.cycle * sum(l1(cycled[d], real[d]) for d in "ab")
+        if weights.spatial_correlation:
+            kept = self._translate({"a": real["b"], "b": real["a"]})
+            distance = sum(cosine_distance(kept[d], real[d]) for d in "ab")
+            losses["spatial_correlation"] = weights.spatial_correlation * distance
+        if weights.total_variation:
+            losses["total_variation"] = weights.total_variation * sum(map(total_variation, fakes.values()))
+        return losses

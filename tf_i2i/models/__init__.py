@@ -1,0 +1,1 @@
+"""Stored and built-in models."""

@@ -1,0 +1,112 @@
+"""Encoders that split a picture into content and style, and the AdaLIN decoder that joins them."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from tf_i2i.layers import ConvBlock, Convolution, ResidualBlock
+from tf_i2i.layers.blocks import Norm
+from tf_i2i.networks.generator import Generator, Network
+
+
+def _dense(units: int, name: str, activation: str | None = None) -> keras.layers.Dense:
+    initializer = keras.initializers.RandomNormal(stddev=0.02)
+    return keras.layers.Dense(units, activation, kernel_initializer=initializer, name=name)
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class ContentEncoder(Network):
+    """[N, H, W, 3] to a content code [N, H/4, W/4, 4 * channels]."""
+
+    def __init__(self, channels: int = 64, blocks: int = 4, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.body = [
+            ConvBlock(channels, 7, None, 0.01, reflect=True, name="head"),
+            ConvBlock(2 * channels, 3, "affine_instance", stride=2, reflect=True, name="down_0"),
+            ConvBlock(4 * channels, 3, "affine_instance", stride=2, reflect=True, name="down_1"),
+            *(
+                ResidualBlock(4 * channels, "affine_instance", name=f"block_{index}")
+                for index in range(blocks)
+            ),
+        ]
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        for layer in self.body:
+            images = layer(images)
+        return images
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class StyleEncoder(Network):
+    """[N, H, W, 3], at least 16 px a side, to a style code [N, style_size]."""
+
+    def __init__(self, channels: int = 64, style_size: int = 8, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.body = [
+            ConvBlock(channels, 7, reflect=True, name="head"),
+            *(
+                ConvBlock(factor * channels, 4, stride=2, reflect=True, name=f"down_{index}")
+                for index, factor in enumerate((2, 4, 4, 4))
+            ),
+        ]
+        self.code = _dense(style_size, "code")
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        for layer in self.body:
+            images = layer(images)
+        return self.code(ops.mean(images, axis=(1, 2)))
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class Decoder(Network):
+    """A content code and a style code to a picture. The style sets each block's gamma and beta."""
+
+    def __init__(self, channels: int = 64, blocks: int = 4, norm: Norm = "adalin", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        width = 4 * channels
+        self.mlp = [_dense(width, "mlp_0", "relu"), _dense(width, "mlp_1", "relu")]
+        self.gammas = [_dense(width, f"gamma_{index}") for index in range(blocks)]
+        self.betas = [_dense(width, f"beta_{index}") for index in range(blocks)]
+        self.blocks = [ResidualBlock(width, norm, name=f"block_{index}") for index in range(blocks)]
+        self.up = [
+            ConvBlock(2 * channels, 3, "layer", reflect=True, upsampling="nearest", name="up_0"),
+            ConvBlock(channels, 3, "layer", reflect=True, upsampling="nearest", name="up_1"),
+            Convolution(3, 7, reflect=True, name="tail"),
+        ]
+
+    def build(self, content_shape: Any) -> None:
+        pass
+
+    def call(self, content: tf.Tensor, style: tf.Tensor) -> tf.Tensor:
+        for layer in self.mlp:
+            style = layer(style)
+        for block, gamma, beta in zip(self.blocks, self.gammas, self.betas, strict=True):
+            # The MLP's output starts near zero, so gamma itself would silence the block.
+            content = block(content, style=(1 + gamma(style), beta(style)))
+        for layer in self.up:
+            content = layer(content)
+        return ops.tanh(content)
+
+
+@keras.saving.register_keras_serializable("tf_i2i")
+class StyledGenerator(Generator):
+    """One direction of the model: the shared content encoder, then a domain's decoder."""
+
+    def __init__(self, encoder: ContentEncoder, decoder: Decoder, style_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.encoder = encoder
+        self.decoder = decoder
+        self.style_size = style_size
+
+    def call(self, images: tf.Tensor, style: tf.Tensor) -> tf.Tensor:
+        return self.decoder(self.encoder(images), style)
+
+    def get_config(self) -> dict[str, Any]:
+        parts = {"encoder": self.encoder, "decoder": self.decoder, "style_size": self.style_size}
+        return {"name": self.name, **keras.saving.serialize_keras_object(parts)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "StyledGenerator":
+        return cls(**keras.saving.deserialize_keras_object(config))

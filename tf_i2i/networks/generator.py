@@ -1,0 +1,31 @@
+"""What the translator and the exporters may assume about a network."""
+
+from typing import Any, Self
+
+import keras
+import tensorflow as tf
+
+
+class Network(keras.Model):
+    """A model whose layers build themselves in the first call."""
+
+    def build(self, images_shape: Any) -> None:
+        pass
+
+    def create_weights(self, *shapes: tuple[int, ...]) -> Self:
+        """Builds every layer by tracing a call on inputs of these shapes; nothing is computed."""
+        inputs = map(tf.TensorSpec, shapes or [(1, 32, 32, 3)])
+        tf.function(lambda *tensors: self(*tensors), autograph=False).get_concrete_function(*inputs)
+        return self
+
+
+class Generator(Network):
+    """Maps [N, H, W, 3] in [-1, 1] to the same, with a second input [N, style_size] if that is not 0.
+
+    H and W must be multiples of `size_multiple`, and at least `smallest_side`. `call` uses only
+    `tf_i2i.layers` and `keras.ops`, so it also runs on symbolic tensors.
+    """
+
+    size_multiple = 4
+    smallest_side = 8
+    style_size = 0
