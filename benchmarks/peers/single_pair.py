@@ -1,0 +1,140 @@
+"""The progressive dense generator of Li et al. 2022, at one stage of its growth.
+
+A batch is one picture, or several crops of it. Batch norm without running statistics is therefore
+instance norm, pooled over the crops.
+"""
+
+import torch
+from torch import nn
+from torch.nn import functional
+
+from benchmarks.peers.shared import Settings, Tensors, adam, frozen, initialize, minimize, named
+
+
+def convolution(inputs: int, outputs: int, size: int, reflect: bool) -> nn.Conv2d:
+    mode = "reflect" if reflect and size > 1 else "zeros"
+    return nn.Conv2d(inputs, outputs, size, padding=size // 2, padding_mode=mode)
+
+
+def resize(images: torch.Tensor, size: list[int]) -> torch.Tensor:
+    return functional.interpolate(images, size, mode="bilinear")
+
+
+class Unit(nn.Sequential):
+    def __init__(self, inputs: int, outputs: int, size: int, reflect: bool) -> None:
+        super().__init__()
+        self.conv = convolution(inputs, outputs, size, reflect)
+        self.norm = nn.BatchNorm2d(outputs, track_running_stats=False)
+        self.activation = nn.LeakyReLU(0.2, True)
+
+
+class DenseModule(nn.Module):
+    def __init__(self, channels: int, reflect: bool) -> None:
+        super().__init__()
+        self.dense = nn.ModuleList(Unit(count * channels, channels, 3, reflect) for count in (1, 2, 3))
+        self.transition = Unit(4 * channels, channels, 1, reflect)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        for layer in self.dense:
+            features = torch.cat([features, layer(features)], 1)
+        return self.transition(features)
+
+
+class Generator(nn.Module):
+    def __init__(self, channels: int, levels: int, ratio: float, reflect: bool) -> None:
+        super().__init__()
+        self.head = nn.ModuleList(Unit(3, channels, 3, reflect) for _ in range(levels))
+        self.module = nn.ModuleList(DenseModule(channels, reflect) for _ in range(levels))
+        self.tail = convolution(channels, 3, 3, reflect)
+        self.ratio = round(ratio * 4096)
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        pyramid = [images]
+        for _ in range(len(self.head) - 1):
+            smaller = [(side * self.ratio + 2048) // 4096 for side in pyramid[-1].shape[2:]]
+            pyramid.append(resize(pyramid[-1], smaller))
+        features = None
+        for picture, head, module in zip(reversed(pyramid), self.head, self.module, strict=True):
+            if features is None:
+                features = module(head(picture))
+            else:
+                enlarged = resize(features, list(picture.shape[2:]))
+                features = enlarged + module(enlarged + head(picture))
+        return self.tail(features).tanh()
+
+
+class Critic(nn.Module):
+    def __init__(self, channels: int, reflect: bool) -> None:
+        super().__init__()
+        self.layer = nn.Sequential(*(Unit(inputs, channels, 3, reflect) for inputs in (3, *[channels] * 3)))
+        self.score = convolution(channels, 1, 3, reflect)
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.score(self.layer(images))
+
+
+def gradient_penalty(critic: Critic, real: torch.Tensor, fake: torch.Tensor, mix: float) -> torch.Tensor:
+    overlap = (..., *(slice(min(sides)) for sides in zip(real.shape[2:], fake.shape[2:], strict=True)))
+    blend = (mix * real[overlap] + (1 - mix) * fake[overlap]).requires_grad_()
+    (gradient,) = torch.autograd.grad(critic(blend).sum(), blend, create_graph=True)
+    return ((gradient.square().sum(1) + 1e-12).sqrt() - 1).square().mean()
+
+
+def cosine_distance(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+    first, second = (functional.normalize(images, dim=1, eps=1e-3) for images in (first, second))
+    return (1 - (first * second).sum(1)).abs().mean()
+
+
+def total_variation(images: torch.Tensor) -> torch.Tensor:
+    return 2 * (images.diff(dim=2).square().mean() + images.diff(dim=3).square().mean())
+
+
+class Trainer:
+    def __init__(self, settings: Settings, device: str = "cpu", stage: int = -1) -> None:
+        """`stage` counts from 0, or from the end if negative."""
+        model, self.weights = settings["model"], settings["loss"]
+        self.updates = settings["optimizer"]["updates"]
+        stages = len(settings["optimizer"]["stage_shares"])
+        ratio = settings["data"]["first_scale"] ** (1 / max(stages - 1, 1))
+        shape = model["channels"], stage % stages + 1, ratio, model["reflect"]
+        self.generators = nn.ModuleDict({name: Generator(*shape) for name in ("a2b", "b2a")})
+        self.critics = nn.ModuleDict(
+            {f"critic_{d}": Critic(model["critic_channels"], model["reflect"]) for d in "ab"}
+        )
+        self.generator_adam = adam(self.generators.apply(initialize).to(device), settings)
+        self.critic_adam = adam(self.critics.apply(initialize).to(device), settings)
+
+    def tensors(self) -> Tensors:
+        return named(self.generators) | named(self.critics)
+
+    def translate(self, images: torch.Tensor) -> torch.Tensor:
+        return self.generators["a2b"](images)
+
+    def step(self, a: torch.Tensor, b: torch.Tensor, mix: list[list[float]] | None = None) -> Tensors:
+        """`mix` is the real picture's share in the penalty's blend: for each update, in a and in b."""
+        to_b, to_a, weights = self.generators["a2b"], self.generators["b2a"], self.weights
+        critics, reals, fakes = list(self.critics.values()), (a, b), (to_a(b), to_b(a))
+
+        for shares in mix or torch.rand(self.updates, 2).tolist():
+            distance = penalty = 0
+            for critic, real, fake, share in zip(critics, reals, fakes, shares, strict=True):
+                distance += critic(fake.detach()).mean() - critic(real).mean()
+                penalty += gradient_penalty(critic, real, fake.detach(), share)
+            critic_losses = {"critic": distance, "gradient_penalty": weights["gradient_penalty"] * penalty}
+            minimize(self.critic_adam, critic_losses.values())
+
+        with frozen(self.critics):
+            for update in range(self.updates):
+                fake_a, fake_b = (to_a(b), to_b(a)) if update else fakes
+                losses = {"adversarial": -critics[0](fake_a).mean() - critics[1](fake_b).mean()}
+                if weights["cycle"]:
+                    cycle = functional.l1_loss(to_a(fake_b), a) + functional.l1_loss(to_b(fake_a), b)
+                    losses["cycle"] = weights["cycle"] * cycle
+                if weights["spatial_correlation"]:
+                    cosine = cosine_distance(a, to_a(a)) + cosine_distance(b, to_b(b))
+                    losses["spatial_correlation"] = weights["spatial_correlation"] * cosine
+                if weights["total_variation"]:
+                    roughness = total_variation(fake_a) + total_variation(fake_b)
+                    losses["total_variation"] = weights["total_variation"] * roughness
+                minimize(self.generator_adam, losses.values())
+        return {name: loss.detach() for name, loss in (losses | critic_losses).items()}
