@@ -45,6 +45,7 @@ class DensePyramid(Generator):
         self.shrink = Resize(ratio, name="shrink")
         self.enlarge = Resize(name="enlarge")
         self.depth = depth or levels
+        self.form = {"channels": channels, "ratio": ratio, "module": module, "reflect": reflect}
         self.smallest_side = round(4 / ratio ** (levels - 1))
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
@@ -72,7 +73,8 @@ class DensePyramid(Generator):
         norm.beta.assign(ops.zeros_like(norm.beta))
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "depth": self.depth}
+        # Keras stops recording a constructor's arguments once this method is overridden.
+        return {**super().get_config(), **self.form, "levels": len(self.modules), "depth": self.depth}
 
     def _pyramid(self, images: tf.Tensor, levels: int) -> list[tf.Tensor]:
         # Antialiased resizing has no gradient under XLA and no TFLite operator. Bilinear steps of

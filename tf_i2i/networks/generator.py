@@ -9,6 +9,10 @@ import tensorflow as tf
 class Network(keras.Model):
     """A model whose layers build themselves in the first call."""
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        # keras.Model drops the arguments here, and `get_config` would then report the defaults.
+        return super(keras.Model, cls).__new__(cls, *args, **kwargs)
+
     def build(self, images_shape: Any) -> None:
         pass
 
