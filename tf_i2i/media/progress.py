@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def _console() -> "Console":
+def console() -> "Console":
     """Bars on one console nest: a video's frames show under its folder's files."""
     from rich.console import Console
 
@@ -20,12 +20,12 @@ def _console() -> "Console":
 @contextmanager
 def progress_bar(unit: str, total: int) -> Iterator[Callable[[], None]]:
     """Yields the function that counts one `unit` as done. Shows only on a terminal, for more than one."""
-    if total < 2 or not _console().is_terminal:
+    if total < 2 or not console().is_terminal:
         yield lambda: None
         return
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
     columns = BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn()
-    with Progress(*columns, console=_console(), transient=True, redirect_stdout=False) as bar:
+    with Progress(*columns, console=console(), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(unit, total=total)
         yield lambda: bar.advance(task)

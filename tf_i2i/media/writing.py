@@ -45,10 +45,19 @@ def check_output(path: PathLike, video: bool | None = None) -> None:
 
 
 def map_picture(
-    source: PathLike, destination: PathLike, function: Callable[[np.ndarray], np.ndarray]
+    source: PathLike,
+    destination: PathLike,
+    function: Callable[[np.ndarray], np.ndarray],
+    animation_function: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> None:
-    """Reads, applies `function` to the colours of each frame that `destination` can hold, and writes."""
-    write_picture(destination, _fitted(read_picture(source), Path(destination)).map(function))
+    """Reads, applies `function` to the colours of each frame that `destination` can hold, and writes.
+
+    `animation_function` stands in for the frames of an animation, which unlike pages follow in time.
+    """
+    picture = _fitted(read_picture(source), Path(destination))
+    if animation_function and picture.loops is not None:
+        function = animation_function
+    write_picture(destination, picture.map(function))
 
 
 def write_rgb(path: PathLike, pixels: np.ndarray) -> None:

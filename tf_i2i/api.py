@@ -1,0 +1,34 @@
+"""`tf_i2i.load`: a model that translates and exports."""
+
+import importlib
+from typing import Any
+
+from tf_i2i.config import Overrides
+from tf_i2i.errors import UserError
+from tf_i2i.files import PathLike
+from tf_i2i.inference import Translator
+from tf_i2i.inference.loading import open_backend
+from tf_i2i.inference.stored import StoredBackend
+
+
+class Model(Translator):
+    """A translator that can also be exported."""
+
+    def export(self, output: PathLike, format: str, **options: Any) -> Any:
+        """Writes a "saved_model", "tflite" or "keras" file, with the options of `tf_i2i.exporting.export`."""
+        if not isinstance(self.backend, StoredBackend):
+            raise UserError(f"{self.backend.name} cannot be exported: only trained and built-in models can")
+        return importlib.import_module("tf_i2i.exporting").export(
+            self.backend.model, output, format=format, **options
+        )
+
+
+def load(model: PathLike, overrides: Overrides = ()) -> Model:
+    """Opens a model. Its networks are built, and TensorFlow imported, when it first translates.
+
+    Args:
+        model: a run folder, a model folder, a built-in name, a `.tflite` file, a SavedModel folder or a
+            Gatys preset.
+        overrides: config settings, as {"translate.max_side": 512} or ["translate.max_side=512"].
+    """
+    return Model(open_backend(model, overrides))

@@ -1,0 +1,49 @@
+"""The back end for models with weights: run folders, model folders and built-in models."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tf_i2i.config import flatten
+from tf_i2i.inference.backend import Backend, Request, quantize
+from tf_i2i.media import resize
+from tf_i2i.media.colour import to_depth
+from tf_i2i.models.stored import StoredModel
+
+if TYPE_CHECKING:
+    from tf_i2i.methods import Method
+
+LONGEST_STYLE_SHAPE = 4
+
+
+class StoredBackend(Backend):
+    tiles = True
+
+    def __init__(self, model: StoredModel, name: str) -> None:
+        self.model, self.name = model, name
+        self.settings = flatten(model.config.model_dump())
+        self.directions = model.config.directions
+        self.max_side = model.config.translate.max_side
+        self.style_size = self.settings.get("model.style_size", 0)
+        self.encodes_styles = bool(self.style_size)
+
+    @cached_property
+    def method(self) -> "Method":
+        return self.model.build()
+
+    def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:
+        from tf_i2i.inference.any_size import AnySize
+
+        network = AnySize(self.method.generators[request.direction], request.code)
+        return quantize(network(to_depth(pixels, np.float32)[None]).numpy()[0], pixels.dtype)
+
+    def encode_style(self, pixels: np.ndarray, direction: str) -> np.ndarray:
+        """The encoder has no norms and knows textures at one scale, so it gets the size it was trained on."""
+        shape = np.array(pixels.shape[:2])
+        sides = np.minimum(
+            shape / shape.min(), LONGEST_STYLE_SHAPE if self.settings["data.keep_shape"] else 1
+        )
+        height, width = np.rint(sides * self.settings["data.load_size"])
+        images = to_depth(resize(pixels, (height, width)), np.float32)[None] * 2 - 1
+        return np.asarray(self.method.style_encoders[direction](images), np.float32)[0]
