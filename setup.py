@@ -24,6 +24,7 @@ setup(
     install_requires=[
         "absl-py",
         "ai-edge-litert>=2.1",
+        "filelock",
         "huggingface_hub",
         "imagecodecs",
         "keras>=3.12",

@@ -68,6 +68,28 @@ class Train(Section):
     """Translate with a moving average of the weights; 0 takes the last weights."""
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
     """`auto` is float32 on a CPU, and the 16-bit type that a GPU gains from."""
+    devices: Annotated[int, Field(ge=0, le=64)] = 0
+    """Devices to use on each machine; 0 is the most GPUs that divide the batch."""
+    init_from: str | None = None
+    """A model whose weights the run starts from."""
+    accept_changed_data: bool = False
+    """Resume although pictures were added or replaced. It holds for one command and is not stored."""
+    checkpoint_seconds: Annotated[float, Field(ge=0)] = 120
+    """The time between checkpoints."""
+    keep_checkpoints: Annotated[int, Field(ge=2)] = 2
+    """Older checkpoints are deleted. The second one stands in if the newest is damaged."""
+    log_every: Count = 10
+    """Steps per line of `log.jsonl`."""
+    sample_every: Annotated[int, Field(ge=0)] = 500
+    """Steps between sample sheets, besides one at the end of each stage; 0 draws none."""
+    validate_every: Annotated[int, Field(ge=0)] = 2500
+    """Steps between validations, besides one at the end; 0 turns validation off."""
+    validation_pictures: Annotated[int, Field(ge=2)] = 150
+    """The most test pictures of each domain that validation uses."""
+    validation_weights: str | None = None
+    """Inception v3 as a .safetensors file or a hub name, in place of the one that `evaluate` uses."""
+    cache_megabytes: Annotated[int, Field(ge=0)] = 1000
+    """Memory for decoded pictures. Those that do not fit are read again each time."""
 
 
 class Translate(Section):

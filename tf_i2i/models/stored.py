@@ -85,7 +85,8 @@ def save_model(
     folder: Path, config: TrainingConfig, tensors: Mapping[str, np.ndarray], stage: int = 0
 ) -> None:
     # A model is for handing on, so it does not say where its owner keeps their pictures.
-    config = override(config, dict.fromkeys(("data.a", "data.b", "data.test_a", "data.test_b")))
+    paths = ("data.a", "data.b", "data.test_a", "data.test_b", "train.init_from", "train.validation_weights")
+    config = override(config, dict.fromkeys(paths))
     with atomic(folder / CONFIG_FILE) as partial:
         partial.write_text(dump_config(config), encoding="utf-8")
     with atomic(folder / WEIGHTS_FILE) as partial:

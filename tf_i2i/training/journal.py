@@ -1,0 +1,84 @@
+"""A run's numbers: log.jsonl, the loss plot, and TensorBoard's files if that is installed."""
+
+import importlib.util
+import json
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_i2i.files import atomic
+from tf_i2i.training.run_folder import RunFolder
+
+PLOTTED_POINTS = 500
+
+Record = dict[str, Any]
+
+
+class Journal:
+    def __init__(self, folder: RunFolder, step: int) -> None:
+        """Drops what the log says of the steps after `step`, since they will be taken again."""
+        self.folder = folder
+        if folder.log.exists():
+            os.truncate(folder.log, sum(length for length, _ in self._lines(step)))
+        self._board = None
+        if importlib.util.find_spec("tensorboard"):
+            self._board = tf.summary.create_file_writer(str(folder.tensorboard))
+
+    def write(self, record: Record) -> None:
+        with self.folder.log.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(record, allow_nan=False) + "\n")
+        if self._board:
+            with self._board.as_default(record["step"]):
+                for name, value in record.items():
+                    if name != "step" and value is not None:
+                        tf.summary.scalar(name, value)
+
+    def flush(self) -> None:
+        """Call before a checkpoint, so that the log never ends before it."""
+        with self.folder.log.open("ab") as file:
+            os.fsync(file.fileno())
+        if self._board:
+            self._board.flush()
+
+    def close(self) -> None:
+        if self._board:
+            self._board.close()
+
+    def plot(self, losses: Iterable[str]) -> None:
+        """One panel for each loss and each validation score."""
+        from matplotlib.figure import Figure
+
+        records = [record for _, record in self._lines()]
+        scores = sorted({name for record in records for name in record if name.startswith("kid_")})
+        names = [*losses, *scores]
+        stage_ends = {record["stage"]: record["step"] for record in records}
+        rows = -(-len(names) // 3)
+        figure = Figure(figsize=(12, 2.8 * rows))
+        figure.subplots_adjust(0.06, 0.16 / rows, 0.98, 1 - 0.12 / rows, wspace=0.25, hspace=0.45)
+        for index, name in enumerate(names):
+            points = np.array([(r["step"], r[name]) for r in records if r.get(name) is not None])
+            panel = figure.add_subplot(rows, 3, index + 1, title=name, xlabel="step")
+            if len(points):
+                means = [part.mean(0) for part in np.array_split(points, min(len(points), PLOTTED_POINTS))]
+                panel.plot(*np.transpose(means), ".-" if len(means) < 30 else "-", linewidth=1)
+            for end in list(stage_ends.values())[:-1]:
+                panel.axvline(end, color="0.8", linewidth=0.8, zorder=0)
+        with atomic(self.folder.plot) as partial:
+            figure.savefig(partial, dpi=90)
+
+    def _lines(self, last_step: float = np.inf) -> list[tuple[int, Record]]:
+        """The length and content of each line, up to `last_step` or a torn line."""
+        lines = []
+        with self.folder.log.open("rb") as file:
+            for line in file:
+                try:
+                    record = json.loads(line)
+                except ValueError:
+                    break
+                if not line.endswith(b"\n") or record["step"] > last_step:
+                    break
+                lines.append((len(line), record))
+        return lines

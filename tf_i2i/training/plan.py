@@ -1,0 +1,95 @@
+"""Everything that can be checked or prepared for a run without TensorFlow."""
+
+import json
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tf_i2i.config import Overrides, TrainingConfig, dump_config
+from tf_i2i.errors import UserError
+from tf_i2i.files import PathLike
+from tf_i2i.models.stored import StoredModel
+from tf_i2i.training.checkpoints import Checkpoint, list_checkpoints, load_newest, write_durably
+from tf_i2i.training.cluster import Cluster, read_cluster
+from tf_i2i.training.pictures import Pictures, find_pictures
+from tf_i2i.training.run_folder import RunFolder
+from tf_i2i.training.settings import changed, first_model, input_flags, resolve_config
+
+logger = logging.getLogger("tf_i2i")
+
+
+@dataclass
+class Plan:
+    config: TrainingConfig
+    folder: RunFolder
+    pictures: Pictures
+    cluster: Cluster
+    checkpoint: Checkpoint | None = None
+    """To resume from. Only the chief reads it, and the loop takes it over."""
+    first_model: StoredModel | None = None
+    """To start from, if there is no checkpoint."""
+
+    @property
+    def finished(self) -> bool:
+        """In a cluster the chief has to tell the others, which takes TensorFlow."""
+        step = self.checkpoint.position.step if self.checkpoint else 0
+        return step >= self.config.train.steps and self.cluster.workers == 1
+
+
+@contextmanager
+def plan_run(
+    source: PathLike | None,
+    a: PathLike | None,
+    b: PathLike | None,
+    run_dir: PathLike | None,
+    data: PathLike | None,
+    steps: int | None,
+    seed: int | None,
+    overrides: Overrides,
+    dry_run: bool,
+) -> Iterator[Plan]:
+    """Checks the arguments of `train`. Then the chief of a real run locks its folder and readies it."""
+    if run_dir is None or not os.fspath(run_dir):
+        raise UserError("--run_dir is missing: name a folder for the run")
+    folder, cluster = RunFolder(Path(run_dir).expanduser()), read_cluster()
+    flags = {"train.steps": steps, "train.seed": seed, **input_flags(a, b, data)}
+    flags = {key: value for key, value in flags.items() if value is not None}
+    if cluster.is_chief:
+        folder.check()
+    config = resolve_config(source, folder, overrides, flags)
+    cluster.check(config.train)
+    fresh = cluster.is_chief and not list_checkpoints(folder.checkpoints)
+    model = first_model(config) if fresh else None
+    pictures = find_pictures(config, folder)
+    plan = Plan(changed(config, {"train.accept_changed_data": False}), folder, pictures, cluster, None, model)
+    with ExitStack() as stack:
+        if cluster.is_chief and not dry_run:
+            stack.enter_context(folder.locked())
+            resolve_config(source, folder, overrides, flags)  # Another run may have come and gone meanwhile.
+            with folder.writing():
+                _prepare_folder(plan)
+        yield plan
+
+
+def _prepare_folder(plan: Plan) -> None:
+    folder = plan.folder
+    plan.checkpoint, damaged = load_newest(folder.checkpoints)
+    if plan.checkpoint is None and folder.model.exists():
+        raise UserError(
+            f"{folder.path} has a model but no checkpoint to resume from; start a new --run_dir "
+            f"with --set=train.init_from={folder.path}"
+        )
+    if plan.checkpoint is None and folder.has_progress():
+        logger.warning("%s stopped before its first checkpoint, so it starts again", folder.path)
+    folder.sweep()
+    for path in damaged:  # Out of the way, or pruning would keep them in place of sound ones.
+        path.replace(path.with_suffix(".damaged"))
+    if plan.checkpoint:
+        folder.restore_model(plan.config, plan.checkpoint)
+    if not plan.finished:
+        folder.checkpoints.mkdir(exist_ok=True)
+        write_durably(folder.config, dump_config(plan.config).encode())
+        write_durably(folder.inventory, json.dumps(plan.pictures.inventory, indent=0).encode())
