@@ -39,6 +39,8 @@ class Request:
     styles: tuple[tuple[np.ndarray, float], ...] = ()
     """uint8 [H, W, 3] pictures with weights that sum to 1, if the back end `needs_style_pictures`."""
     progress: Callable[[Progress], None] = lambda _: None
+    pictures: int = 100
+    """How many such pictures to expect, which says whether compiling pays. A caller may be in a loop."""
 
 
 class Interrupted(KeyboardInterrupt):

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tf_i2i.config import flatten
-from tf_i2i.inference.backend import Backend, Request, quantize
+from tf_i2i.inference.backend import Backend, PixelFunction, Request
+from tf_i2i.inference.smoothing import Smoother
 from tf_i2i.media import resize
 from tf_i2i.media.colour import to_depth
 from tf_i2i.models.stored import StoredModel
 
 if TYPE_CHECKING:
+    from tf_i2i.inference.engine import Engine
     from tf_i2i.methods import Method
 
 LONGEST_STYLE_SHAPE = 4
@@ -27,16 +29,30 @@ class StoredBackend(Backend):
         self.max_side = model.config.translate.max_side
         self.style_size = self.settings.get("model.style_size", 0)
         self.encodes_styles = bool(self.style_size)
+        self.engines: dict[str, Engine] = {}
 
     @cached_property
     def method(self) -> "Method":
         return self.model.build()
 
-    def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:
-        from tf_i2i.inference.any_size import AnySize
+    def engine(self, direction: str) -> "Engine":
+        from tf_i2i.inference.engine import Engine
 
-        network = AnySize(self.method.generators[request.direction], request.code)
-        return quantize(network(to_depth(pixels, np.float32)[None]).numpy()[0], pixels.dtype)
+        if direction not in self.engines:
+            self.engines[direction] = Engine(self.method.generators[direction])
+        return self.engines[direction]
+
+    def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:
+        return self.engine(request.direction).translate(pixels, request)
+
+    def clip(self, request: Request) -> PixelFunction:
+        smoother = Smoother()
+
+        def translate_frame(pixels: np.ndarray) -> np.ndarray:
+            smoother.start_frame(pixels)
+            return self.engine(request.direction).translate(pixels, request, smoother.adjust)
+
+        return translate_frame
 
     def encode_style(self, pixels: np.ndarray, direction: str) -> np.ndarray:
         """The encoder has no norms and knows textures at one scale, so it gets the size it was trained on."""

@@ -1,0 +1,194 @@
+"""Feature maps that are computed piece by piece: float32 [height, width, channels], in NumPy.
+
+Only a `Tiled` map holds values. The others are applied while a piece is being read, when it is in
+the processor's cache anyway.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+Size = tuple[int, int]
+Place = tuple[int, int]
+"""A tile's row and column in its grid."""
+Moments = tuple[np.ndarray, np.ndarray]
+
+
+class Map(ABC):
+    def __init__(self, sources: Sequence["Map"], size: Size, channels: int) -> None:
+        self.sources, self.size, self.channels = tuple(sources), size, channels
+        self.stride: float = sources[0].stride if sources else 1
+        """The picture's pixels for each of this map's, as far as convolutions have changed it."""
+
+    @abstractmethod
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        """Fills `out` with a rectangle that lies inside the map."""
+
+    def copy(self, rows: range, columns: range) -> np.ndarray:
+        out = np.empty((len(rows), len(columns), self.channels), np.float32)
+        self.read(rows, columns, out)
+        return out
+
+    def reach(self, span: range, axis: int = 0) -> range:
+        """The rows (or columns) of the sources on which these depend. It may pass their edges."""
+        return span
+
+
+class Pixels(Map):
+    """A uint8 or uint16 picture, as values in [-1, 1]."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        super().__init__((), (pixels.shape[0], pixels.shape[1]), 3)
+        self.pixels = pixels
+
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        out[...] = self.pixels[as_slice(rows), as_slice(columns)]
+        out /= np.iinfo(self.pixels.dtype).max / 2
+        out -= 1
+
+
+class Pointwise(Map):
+    """`function(*pieces, out=out)` of equally large maps."""
+
+    def __init__(self, function: Callable[..., object], sources: Sequence[Map], channels: int) -> None:
+        super().__init__(sources, sources[0].size, channels)
+        self.function = function
+
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        first, *others = self.sources
+        if first.channels == self.channels:
+            first.read(rows, columns, out)
+        pieces = [source.copy(rows, columns) for source in others]
+        self.function(out if first.channels == self.channels else first.copy(rows, columns), *pieces, out=out)
+
+
+class Normalized(Map):
+    """A norm layer. It can be read once `settle` has had the moments of its whole source."""
+
+    def __init__(self, source: "Tiled", coefficients: Callable[..., Moments]) -> None:
+        super().__init__([source], source.size, source.channels)
+        self.source, self.coefficients = source, coefficients
+
+    def settle(self, mean: np.ndarray, variance: np.ndarray) -> None:
+        self.scale, self.offset = self.coefficients(mean, variance)
+
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        self.source.read(rows, columns, out)
+        out *= _along_a_row(self.scale, len(columns))
+        out += _along_a_row(self.offset, len(columns))
+
+
+class Tiled(Map):
+    """A map that is computed in tiles of `side`, and holds those that are still needed."""
+
+    work = 0.0
+    """Multiplications for each value."""
+
+    def __init__(self, sources: Sequence[Map], size: Size, channels: int, side: int) -> None:
+        super().__init__(sources, size, channels)
+        self.side = side
+        self.tiles: dict[Place, np.ndarray] = {}
+
+    @property
+    def count(self) -> int:
+        return self.size[0] * self.size[1] * self.channels
+
+    @abstractmethod
+    def compute(self, rows: range, columns: range) -> np.ndarray:
+        """The values of one tile."""
+
+    def places(self, rows: range, columns: range | None = None) -> Iterator[Place]:
+        """The tiles that a rectangle touches, by default across the whole width."""
+        spans = rows, range(self.size[1]) if columns is None else columns
+        down, across = (range(span.start // self.side, -(-span.stop // self.side)) for span in spans)
+        return product(down, across)
+
+    def extent(self, place: Place) -> tuple[range, range]:
+        rows, columns = (
+            range(index * self.side, min((index + 1) * self.side, length))
+            for index, length in zip(place, self.size, strict=True)
+        )
+        return rows, columns
+
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        for row, column in self.places(rows, columns):
+            top, left = row * self.side, column * self.side
+            down = overlap(rows, range(top, top + self.side))
+            across = overlap(columns, range(left, left + self.side))
+            piece = self.tiles[row, column][as_slice(down, top), as_slice(across, left)]
+            out[as_slice(down, rows.start), as_slice(across, columns.start)] = piece
+
+
+class Held(Tiled):
+    """The values of a pointwise map, so that its readers need not go back to what it was made of."""
+
+    def __init__(self, source: Map, side: int) -> None:
+        super().__init__([source], source.size, source.channels, side)
+
+    def compute(self, rows: range, columns: range) -> np.ndarray:
+        return self.sources[0].copy(rows, columns)
+
+
+class Resized(Tiled):
+    """Bilinear resizing with half-pixel centres, at the float32 positions that TensorFlow samples."""
+
+    work = 4.0
+
+    def __init__(self, source: Map, size: Size, side: int) -> None:
+        super().__init__([source], size, source.channels, side)
+
+    def reach(self, span: range, axis: int = 0) -> range:
+        lower, upper, _ = self._neighbours(np.array([span.start, max(span.stop - 1, span.start)]), axis)
+        return range(lower[0], upper[1] + 1)
+
+    def compute(self, rows: range, columns: range) -> np.ndarray:
+        reaches = self.reach(rows, 0), self.reach(columns, 1)
+        values = self.sources[0].copy(*reaches)
+        for axis, span in ((1, columns), (0, rows)):
+            lower, upper, share = self._neighbours(np.array(span), axis)
+            values, step = (values.take(index - reaches[axis].start, axis) for index in (lower, upper))
+            step -= values
+            step *= share[:, None].repeat(self.channels, 1) if axis else share[:, None, None]
+            values += step
+        return values
+
+    def _neighbours(self, indices: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        length = self.sources[0].size[axis]
+        positions = (indices.astype(np.float32) + 0.5) * (np.float32(length) / self.size[axis]) - 0.5
+        lower = np.floor(positions)
+        inside = (np.clip(index, 0, length - 1).astype(int) for index in (lower, np.ceil(positions)))
+        return next(inside), next(inside), positions - lower
+
+
+def tile_moments(tile: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
+    """A tile's pixel count, and each channel's mean and variance in float64."""
+    height, width, _ = tile.shape
+    # Counting from one of the tile's own pixels loses no digits, and is exact for a flat tile.
+    shifted = tile - _along_a_row(tile[0, 0], width)
+    mean, square = (
+        columns.sum(0, dtype=np.float64) / (height * width)
+        for columns in (shifted.sum(0), np.einsum("hwc,hwc->wc", shifted, shifted))
+    )
+    return height * width, tile[0, 0] + mean, np.maximum(square - mean**2, 0)
+
+
+def pooled(parts: Sequence[tuple[float, np.ndarray, np.ndarray]]) -> Moments:
+    """The mean and variance of a mixture, from each part's weight, mean and variance."""
+    weights, means, variances = map(np.array, zip(*parts, strict=True))
+    mean = np.average(means, 0, weights)
+    return mean, np.average(variances + (means - mean) ** 2, 0, weights)
+
+
+def overlap(first: range, second: range) -> range:
+    return range(max(first.start, second.start), min(first.stop, second.stop))
+
+
+def as_slice(span: range, origin: int = 0) -> slice:
+    return slice(span.start - origin, span.stop - origin)
+
+
+def _along_a_row(vector: np.ndarray, width: int) -> np.ndarray:
+    """NumPy is several times faster along a whole row than along one pixel's channels."""
+    return vector[None].repeat(width, 0)
