@@ -11,6 +11,7 @@ import yaml
 from tf_i2i.config.adalin import AdaLINConfig
 from tf_i2i.config.common import FORMAT_VERSION, Config
 from tf_i2i.config.cyclegan import CycleGANConfig
+from tf_i2i.config.gatys import FeedForwardConfig, GatysConfig
 from tf_i2i.config.single_pair import SinglePairConfig
 from tf_i2i.errors import UserError, suggestion
 from tf_i2i.files import PathLike
@@ -19,7 +20,10 @@ CONFIGS: dict[str, type[Config]] = {
     "single_pair": SinglePairConfig,
     "cyclegan": CycleGANConfig,
     "adalin": AdaLINConfig,
+    "gatys": GatysConfig,
+    "gatys_feedforward": FeedForwardConfig,
 }
+FALSE_SPACES = {"\t": "a tab", "\xa0": "a no-break space"}
 Overrides = Mapping[str, Any] | Iterable[str]
 
 
@@ -46,8 +50,11 @@ def load_config(source: PathLike, overrides: Overrides = ()) -> Config:
         )
     method = str(settings.get("method"))
     if method not in CONFIGS:
-        problem = f"has the unknown method '{method}'" if "method" in settings else "names no method"
-        raise UserError(f"{source} {problem}; {suggestion(method, CONFIGS)}")
+        problem = f"has the unknown method '{method}'" if settings.get("method") else "names no method"
+        raise UserError(f"{source} {problem}; {suggestion(method.lower(), CONFIGS)}")
+    for key in settings:
+        if key in flatten({name: value for name, value in settings.items() if name != key}):
+            raise UserError(f"{source}: '{key}' is set twice")
     return _validate(CONFIGS[method], flatten(settings) | parse_overrides(overrides))
 
 
@@ -92,17 +99,28 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-# YAML 1.1 reads 010 as 8 and 1:30 as 90. Numbers stay text here, and each field's type converts them.
-for _number in ("int", "float"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_number}", _Loader.construct_scalar)
+# YAML 1.1 reads 010 as 8, 1:30 as 90 and a folder called "no" as false. Values stay text here, and
+# each field's type converts them.
+for _type in ("int", "float", "bool", "timestamp"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_type}", _Loader.construct_scalar)
+# Built in one go, a mapping that contains itself is an error instead of an endless loop.
+_Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_mapping)
 
 
 def _parse(text: str | bytes, source: str) -> Any:
     try:
         return yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{source}{line}: {error.problem}") from error
+        mark, problem = error.problem_mark, error.problem
+        if mark is None:
+            raise UserError(f"{source}: {problem}") from error
+        line = mark.line
+        # The parser may stumble a line or more after a character that looks like a space and is none.
+        for number, content in enumerate(str(mark.buffer).splitlines()[: mark.line + 1]):
+            for character, name in FALSE_SPACES.items():
+                if character in content.partition("#")[0]:
+                    line, problem = number, f"{name} stands where YAML needs plain spaces"
+        raise UserError(f"{source}, line {line + 1}: {problem}") from error
     except yaml.YAMLError as error:
         raise UserError(f"{source} is not YAML text in UTF-8") from error
 
@@ -114,7 +132,11 @@ def _validate(schema: type[Config], flat: Mapping[str, Any]) -> Config:
         if key in known:
             section, _, name = key.rpartition(".")
             (settings[section] if section else settings)[name] = value
-        elif key not in settings or value is not None:  # A section with nothing under it is fine.
+        elif key in settings:
+            if value is not None:  # A section with nothing under it is fine.
+                example = next(name for name in known if name.startswith(f"{key}."))
+                raise UserError(f"'{key}' is a section; set the keys in it, such as {example}")
+        else:
             same_name = [candidate for candidate in known if candidate.endswith(f".{key.split('.')[-1]}")]
             hint = f"did you mean '{same_name[0]}'?" if same_name else suggestion(key, known)
             raise UserError(f"unknown config key '{key}'; {hint}")
@@ -125,4 +147,5 @@ def _validate(schema: type[Config], flat: Mapping[str, Any]) -> Config:
         where = ".".join(map(str, first["loc"])) or "config"
         if first["type"] == "value_error":
             raise UserError(f"{where}: {first['ctx']['error']}") from error
-        raise UserError(f"{where} is {first['input']!r}: {first['msg'].lower()}") from error
+        found = "has no value" if first["input"] is None else f"is {first['input']!r}"
+        raise UserError(f"{where} {found}: {first['msg'].lower()}") from error

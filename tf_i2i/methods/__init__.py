@@ -4,12 +4,14 @@ from tf_i2i.config import TrainingConfig
 from tf_i2i.methods.adalin import StyleDisentangled
 from tf_i2i.methods.base import Method, Stage
 from tf_i2i.methods.cyclegan import CycleGAN
+from tf_i2i.methods.gatys import FeedForward
 from tf_i2i.methods.single_pair import SinglePair
 
 METHODS: dict[str, type[Method]] = {
     "single_pair": SinglePair,
     "cyclegan": CycleGAN,
     "adalin": StyleDisentangled,
+    "gatys_feedforward": FeedForward,
 }
 
 

@@ -17,6 +17,7 @@ _MODULES = {
     "ResNetGenerator": "resnet",
     "StyleEncoder": "content_style",
     "StyledGenerator": "content_style",
+    "VGG": "vgg",
 }
 __all__ = sorted(_MODULES)
 

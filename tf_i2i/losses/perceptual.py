@@ -1,0 +1,80 @@
+"""The content and style losses of Gatys, Ecker and Bethge (2016).
+
+Each squared distance is divided by its target's squared norm. That departs from the paper, whose
+weights hold for one network and one size; these hold for any.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from tf_i2i import media
+from tf_i2i.config.gatys import SMALLEST_SIDE, PerceptualLoss
+from tf_i2i.kernels.convolution import sizes
+from tf_i2i.losses.reconstruction import total_variation
+
+Taps = Mapping[str, tf.Tensor]
+STYLE_TAPS = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
+CONTENT_TAP = "relu4_2"
+
+
+def perceptual_losses(
+    images: tf.Tensor, taps: Taps, content: tf.Tensor, grams: Sequence[tf.Tensor], weights: PerceptualLoss
+) -> dict[str, tf.Tensor]:
+    """The weighted terms for `images`, whose features are `taps`, against the photo's and the style's."""
+    shares = np.divide(weights.style_blocks, sum(weights.style_blocks)).tolist()
+    style = sum(
+        share * relative_error(gram(taps[name]), target)
+        for name, target, share in zip(STYLE_TAPS, grams, shares, strict=True)
+        if share
+    )
+    losses = {
+        "content": weights.content * relative_error(taps[CONTENT_TAP], content),
+        "style": weights.style * style,
+    }
+    if weights.smoothness:
+        losses["smoothness"] = weights.smoothness * total_variation(images)
+    return losses
+
+
+def relative_error(values: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
+    """|values - target|² / |target|² for each picture, averaged over the batch."""
+    values, target = tf.cast(values, tf.float32), tf.cast(target, tf.float32)
+    axes = list(range(1, values.shape.rank))
+    error = tf.reduce_mean(tf.math.squared_difference(values, target), axes)
+    return tf.reduce_mean(error / (tf.reduce_mean(tf.square(target), axes) + 1e-12))
+
+
+def gram(features: tf.Tensor) -> tf.Tensor:
+    """The mean product of each pair of channels: [N, H, W, C] to float32 [N, C, C]."""
+    batch, height, width, channels = sizes(features)
+    rows = tf.reshape(tf.cast(features, tf.float32), [batch, height * width, channels])
+    return _products(rows) / tf.cast(height * width, tf.float32)
+
+
+@tf.custom_gradient
+def _products(rows: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """Autodiff would spend one large product on each of the two equal factors."""
+    return tf.matmul(rows, rows, transpose_a=True), lambda up: rows @ (up + tf.linalg.matrix_transpose(up))
+
+
+def style_grams(
+    network: Callable[[tf.Tensor], Taps],
+    styles: Sequence[np.ndarray],
+    area: float,
+    weights: Sequence[float] = (),
+) -> list[tf.Tensor]:
+    """The weighted mean Gram matrices of uint8 [H, W, 3] `styles`, each resized to about `area` pixels."""
+    each = []
+    for style in styles:
+        shape = np.array(style.shape[:2])
+        # The limits squeeze a thin strip into a shape that VGG can pool, of no more than that area.
+        limits = SMALLEST_SIDE, max(area / SMALLEST_SIDE, SMALLEST_SIDE)
+        height, width = np.round(shape * np.sqrt(area / shape.prod())).clip(*limits).astype(int).tolist()
+        taps = network(tf.constant(media.resize(style, (height, width))[None] / 127.5 - 1, tf.float32))
+        each.append([gram(taps[name]) for name in STYLE_TAPS])
+    return [
+        tf.constant(np.average(grams, axis=0, weights=weights or None), tf.float32)
+        for grams in zip(*each, strict=True)
+    ]
