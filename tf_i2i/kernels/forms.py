@@ -1,30 +1,46 @@
-"""The choice between plain operators and the rewrites that XLA runs faster on a CPU.
+"""The choice between plain operators and the exact rewrites that run faster on a CPU.
 
 Plain operators are the default, so exports, GPUs and users' own models see nothing else.
 """
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Literal
 
 import tensorflow as tf
 
-_fast = ContextVar("fast", default=False)
+Mode = Literal["plain", "kernel_by_kernel", "under_xla"]
+_mode: ContextVar[Mode] = ContextVar("mode", default="plain")
+
+SMALLEST_FUSED = 16_384
+"""Fewer elements than this do not repay a compilation."""
 
 
 @contextmanager
-def fast_forms(enabled: bool = True) -> Iterator[None]:
-    token = _fast.set(enabled)
+def forms(mode: Mode) -> Iterator[None]:
+    token = _mode.set(mode)
     try:
         yield
     finally:
-        _fast.reset(token)
+        _mode.reset(token)
 
 
-def wants_fast_form(tensor: tf.Tensor) -> bool:
-    # Winograd loses too much in 16 bits, and every rewrite plans its slices from the shape.
-    return _fast.get() and tensor.dtype == tf.float32 and tensor.shape.is_fully_defined()
+def rewrites(tensor: Any) -> bool:
+    """Whether the fast forms apply. They are made for XLA, static shapes and float32."""
+    return _mode.get() == "under_xla" and _suits(tensor)
+
+
+def fuses(tensor: Any) -> bool:
+    """Whether work on this tensor should be handed to `fused`."""
+    return (
+        _mode.get() == "kernel_by_kernel" and _suits(tensor) and tensor.shape.num_elements() >= SMALLEST_FUSED
+    )
+
+
+def _suits(tensor: Any) -> bool:
+    return isinstance(tensor, tf.Tensor) and tensor.dtype == tf.float32 and tensor.shape.is_fully_defined()
 
 
 def compiled(function: Callable[..., Any], *, xla: bool | None = None) -> Any:
@@ -34,10 +50,56 @@ def compiled(function: Callable[..., Any], *, xla: bool | None = None) -> Any:
     programs of their own: layers of one shape then share a compilation, which takes seconds
     where a whole training step would take minutes.
     """
-    on_gpu = bool(tf.config.get_visible_devices("GPU"))
+    if tf.config.get_visible_devices("GPU"):
+        return _graph(function, "plain", xla is not False)
+    return _graph(function, "under_xla" if xla else "kernel_by_kernel", bool(xla))
 
+
+def _graph(function: Callable[..., Any], mode: Mode, xla: bool) -> Any:
     def in_forms(*arguments: Any) -> Any:
-        with fast_forms(not on_gpu):
+        with forms(mode):
             return function(*arguments)
 
-    return tf.function(in_forms, jit_compile=on_gpu if xla is None else xla, autograph=False)
+    in_forms.__name__ = getattr(function, "__name__", "kernel")
+    return tf.function(in_forms, jit_compile=xla, autograph=False)
+
+
+def fused(function: Callable[..., Any], *, split_gradient: bool = False) -> Callable[..., Any]:
+    """Makes a pure function of tensors one XLA program, and each of its gradients, of any order, another.
+
+    Where that does not apply to the first argument, the function is simply called. Keep the result,
+    since it holds the compilations. A gradient recomputes what it needs from the inputs. With
+    `split_gradient` the first input's gradient is a program apart from the others', so that either
+    is dropped from a graph that does not use it.
+    """
+    kernel = _kernel(function, split_gradient)
+    return lambda *inputs: kernel(*inputs) if fuses(inputs[0]) else function(*inputs)
+
+
+def _kernel(function: Callable[..., Any], split_gradient: bool = False) -> Callable[..., Any]:
+    program = _graph(function, "under_xla", True)
+
+    @functools.cache
+    def pullback(count: int, wanted: range) -> Callable[..., Any]:
+        def gradient(*tensors: tf.Tensor) -> list[tf.Tensor]:
+            sources = [tensors[index] for index in wanted]
+            with tf.GradientTape() as tape:
+                tape.watch(sources)
+                outputs = tf.nest.flatten(function(*tensors[:count]))
+            return tape.gradient(outputs, sources, list(tensors[count:]), unconnected_gradients="zero")
+
+        gradient.__name__ = f"{program.__name__}_gradient_{wanted.start}"
+        return _kernel(gradient)
+
+    @tf.custom_gradient
+    def kernel(*inputs: tf.Tensor) -> Any:
+        count = len(inputs)
+        groups = [range(1), range(1, count)] if split_gradient and count > 1 else [range(count)]
+
+        def gradient(*upstream: tf.Tensor) -> list[tf.Tensor]:
+            return [part for wanted in groups for part in pullback(count, wanted)(*inputs, *upstream)]
+
+        # Hidden from the tape, which would otherwise derive and compile a gradient of its own.
+        return program(*map(tf.stop_gradient, inputs)), gradient
+
+    return kernel

@@ -7,8 +7,9 @@ import keras
 import tensorflow as tf
 from keras import ops
 
+from tf_i2i.kernels import fuses
 from tf_i2i.layers.convolution import Convolution
-from tf_i2i.layers.normalization import AdaLIN, InstanceNormalization, LayerNormalization
+from tf_i2i.layers.normalization import AdaLIN, InstanceNormalization, LayerNormalization, rectify
 
 Norm = Literal["instance", "affine_instance", "layer", "adalin", "adain"]
 Style = Sequence[tf.Tensor]
@@ -58,11 +59,11 @@ class ConvBlock(Block):
 
     def call(self, features: tf.Tensor, style: Style = ()) -> tf.Tensor:
         features = self.convolution(features)
+        if self.norm and fuses(features):
+            return self.norm(features, *style, slope=self.slope)
         if self.norm:
             features = self.norm(features, *style)
-        if self.slope is None:
-            return features
-        return ops.leaky_relu(features, self.slope) if self.slope else ops.relu(features)
+        return rectify(features, self.slope)
 
 
 @keras.saving.register_keras_serializable("tf_i2i")

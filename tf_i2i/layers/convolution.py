@@ -48,7 +48,8 @@ class Convolution(keras.layers.Layer):
         self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
-        return convolve(images, tf.convert_to_tensor(self.kernel), self.geometry) + self.bias
+        kernel, bias = map(tf.convert_to_tensor, (self.kernel, self.bias))
+        return convolve(images, kernel, self.geometry, bias)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
         def side(size: int) -> int:

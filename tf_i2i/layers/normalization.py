@@ -1,65 +1,53 @@
 """Instance norm, layer norm and AdaLIN: one layer that measures, and three ways to use the result."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tf_i2i import kernels
-
-Moments = tuple[tf.Tensor, tf.Tensor]
-StatisticsSource = Callable[["Normalization", tf.Tensor], Moments]
-
-_source: ContextVar[StatisticsSource] = ContextVar(
-    "statistics", default=lambda _, features: kernels.moments(features)
-)
-
-
-@contextmanager
-def statistics_from(source: StatisticsSource) -> Iterator[None]:
-    """Norm layers called in here ask `source(layer, features)` for their statistics.
-
-    It returns each channel's mean and variance, float32 [N, 1, 1, C]. That is how crops, tiles and
-    video frames are normalised as parts of a larger whole.
-    """
-    token = _source.set(source)
-    try:
-        yield
-    finally:
-        _source.reset(token)
-
-
-def pool_moments(mean: tf.Tensor, variance: tf.Tensor, axis: int) -> Moments:
-    """The moments of the union of equally large samples along `axis`."""
-    pooled = tf.reduce_mean(mean, axis, keepdims=True)
-    return pooled, tf.reduce_mean(variance + tf.square(mean - pooled), axis, keepdims=True)
+from tf_i2i.layers import statistics
+from tf_i2i.layers.statistics import Moments
 
 
 class Normalization(keras.layers.Layer):
-    """Normalises each picture by its own statistics, in training and inference, in float32."""
+    """Normalises each picture by its own statistics, in training and inference, in float32.
+
+    A call's `slope` applies a leaky ReLU in the same pass over the features.
+    """
 
     def __init__(self, epsilon: float = 1e-5, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "autocast": False})
         self.epsilon = epsilon
+        self.input_spec = keras.InputSpec(ndim=4)
+
+    @staticmethod
+    def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
+        """`coefficients`, with the weights and the style as arguments so that layers share a compilation."""
+        raise NotImplementedError
 
     def coefficients(self, mean: tf.Tensor, variance: tf.Tensor, *style: tf.Tensor) -> Moments:
         """The scale and offset that are applied to `features - mean`."""
-        raise NotImplementedError
+        return self.formula(mean, variance, self.epsilon, *self._parameters(style))
 
-    def call(self, features: tf.Tensor) -> tf.Tensor:
-        return self._normalize(features)
+    def call(self, features: tf.Tensor, slope: float | None = None) -> tf.Tensor:
+        return self._normalize(features, (), slope)
 
     def compute_output_shape(self, features_shape: tuple[int, ...]) -> tuple[int, ...]:
         return features_shape
 
-    def _normalize(self, features: tf.Tensor, *style: tf.Tensor) -> tf.Tensor:
-        features = tf.cast(features, tf.float32)
-        mean, variance = _source.get()(self, features)
-        scale, offset = self.coefficients(mean, variance, *style)
-        return tf.cast(kernels.normalize(features, mean, scale, offset), self.compute_dtype)
+    def _normalize(self, features: tf.Tensor, style: tuple[tf.Tensor, ...], slope: float | None) -> tf.Tensor:
+        source = statistics.source.get()
+        if isinstance(source, statistics.Measured):
+            normalize = _shared_kernel(self.formula, self.epsilon, slope, source)
+        else:
+            normalize = _normalizer(self.formula, self.epsilon, slope, source, self)
+        return tf.cast(normalize(tf.cast(features, tf.float32), *self._parameters(style)), self.compute_dtype)
+
+    def _parameters(self, style: tuple[tf.Tensor, ...]) -> list[tf.Tensor]:
+        return [tf.cast(tf.convert_to_tensor(value), tf.float32) for value in (*self.weights, *style)]
 
     def _per_channel(self, name: str, channels: int, value: float, **kwargs: Any) -> keras.Variable:
         initializer = keras.initializers.Constant(value)
@@ -67,13 +55,39 @@ class Normalization(keras.layers.Layer):
             name=name, shape=(channels,), initializer=initializer, autocast=False, **kwargs
         )
 
-    def _as_instance(self, variance: tf.Tensor) -> tf.Tensor:
-        return tf.math.rsqrt(variance + self.epsilon)
 
-    def _as_layer(self, mean: tf.Tensor, variance: tf.Tensor) -> Moments:
-        layer_mean, layer_variance = pool_moments(mean, variance, axis=3)
-        scale = tf.math.rsqrt(layer_variance + self.epsilon)
-        return scale, (mean - layer_mean) * scale
+def rectify(features: tf.Tensor, slope: float | None) -> tf.Tensor:
+    if slope is None:
+        return features
+    return keras.ops.leaky_relu(features, slope) if slope else keras.ops.relu(features)
+
+
+def _normalizer(
+    formula: Callable[..., Moments],
+    epsilon: float,
+    slope: float | None,
+    source: statistics.StatisticsSource,
+    layer: Normalization | None = None,
+) -> Callable[..., tf.Tensor]:
+    def normalization(features: tf.Tensor, *parameters: tf.Tensor) -> tf.Tensor:
+        mean, variance = source(layer, features)
+        return rectify(
+            kernels.normalize(features, mean, *formula(mean, variance, epsilon, *parameters)), slope
+        )
+
+    return normalization
+
+
+@functools.cache
+def _shared_kernel(*settings: Any) -> Callable[..., tf.Tensor]:
+    return kernels.fused(_normalizer(*settings))
+
+
+def _over_channels(mean: tf.Tensor, variance: tf.Tensor, epsilon: float) -> Moments:
+    """Layer norm's scale and offset, from each channel's own moments."""
+    gap = mean - tf.reduce_mean(mean, 3, keepdims=True)
+    scale = tf.math.rsqrt(tf.reduce_mean(variance + tf.square(gap), 3, keepdims=True) + epsilon)
+    return scale, gap * scale
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
@@ -89,9 +103,13 @@ class InstanceNormalization(Normalization):
             self.gamma = self._per_channel("gamma", features_shape[-1], 1)
             self.beta = self._per_channel("beta", features_shape[-1], 0)
 
-    def coefficients(self, mean: tf.Tensor, variance: tf.Tensor, *_: tf.Tensor) -> Moments:
-        scale = self._as_instance(variance)
-        return (scale * self.gamma, tf.convert_to_tensor(self.beta)) if self.affine else (scale, None)
+    @staticmethod
+    def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
+        scale = tf.math.rsqrt(variance + epsilon)
+        if not parameters:
+            return scale, None
+        gamma, beta = parameters
+        return scale * gamma, beta
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
@@ -102,9 +120,11 @@ class LayerNormalization(Normalization):
         self.gamma = self._per_channel("gamma", features_shape[-1], 1)
         self.beta = self._per_channel("beta", features_shape[-1], 0)
 
-    def coefficients(self, mean: tf.Tensor, variance: tf.Tensor, *_: tf.Tensor) -> Moments:
-        scale, offset = self._as_layer(mean, variance)
-        return scale * self.gamma, offset * self.gamma + self.beta
+    @staticmethod
+    def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
+        gamma, beta = parameters
+        scale, offset = _over_channels(mean, variance, epsilon)
+        return scale * gamma, offset * gamma + beta
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
@@ -123,6 +143,8 @@ class AdaLIN(Normalization):
     def __init__(
         self, rho: float = 0.9, learn_rho: bool = True, epsilon: float = 1e-5, **kwargs: Any
     ) -> None:
+        if not 0 <= rho <= 1:
+            raise ValueError(f"rho must be in [0, 1], not {rho}")
         super().__init__(epsilon, **kwargs)
         self.initial_rho = rho
         self.learn_rho = learn_rho
@@ -132,11 +154,15 @@ class AdaLIN(Normalization):
             "rho", features_shape[-1], self.initial_rho, trainable=self.learn_rho, constraint=UnitInterval()
         )
 
-    def coefficients(self, mean: tf.Tensor, variance: tf.Tensor, *style: tf.Tensor) -> Moments:
-        gamma, beta = (tf.reshape(tf.cast(part, tf.float32), [-1, 1, 1, mean.shape[-1]]) for part in style)
-        layer_scale, layer_offset = self._as_layer(mean, variance)
-        scale = self._as_instance(variance) * self.rho + layer_scale * (1 - self.rho)
-        return gamma * scale, gamma * layer_offset * (1 - self.rho) + beta
+    @staticmethod
+    def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
+        rho, *style = parameters
+        gamma, beta = (tf.reshape(part, [-1, 1, 1, mean.shape[-1]]) for part in style)
+        layer_scale, layer_offset = _over_channels(mean, variance, epsilon)
+        scale = tf.math.rsqrt(variance + epsilon) * rho + layer_scale * (1 - rho)
+        return gamma * scale, gamma * layer_offset * (1 - rho) + beta
 
-    def call(self, features: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor) -> tf.Tensor:  # type: ignore[override]
-        return self._normalize(features, gamma, beta)
+    def call(  # type: ignore[override]
+        self, features: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, slope: float | None = None
+    ) -> tf.Tensor:
+        return self._normalize(features, (gamma, beta), slope)

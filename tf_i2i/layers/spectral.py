@@ -8,7 +8,7 @@ import tensorflow as tf
 
 @keras.saving.register_keras_serializable("tf_i2i")
 class SpectralNormalization(keras.layers.Wrapper):
-    """Calls a layer with its `kernel` divided by an estimate of its largest singular value.
+    """Calls a layer with its `kernel` (or `embeddings`) divided by its largest singular value, estimated.
 
     Keras's wrapper overwrites the kernel, which stops the gradient through sigma and rounds the
     kernel under mixed precision. This one divides in the forward pass, in float32. Every call
@@ -24,29 +24,47 @@ class SpectralNormalization(keras.layers.Wrapper):
 
     def build(self, input_shape: tuple[int, ...]) -> None:
         super().build(input_shape)
-        if not hasattr(self.layer, "kernel"):
-            raise ValueError(f"{type(self.layer).__name__} has no kernel to normalise")
         self.vector = self.add_weight(
             name="vector",
-            shape=(1, self.layer.kernel.shape[-1]),
+            shape=(1, self._weight().shape[-1]),
             initializer=keras.initializers.RandomNormal(stddev=1.0),
             trainable=False,
             aggregation="only_first_replica",
         )
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> tf.Tensor:
-        kernel = tf.convert_to_tensor(self.layer.kernel)
+        kernel = tf.convert_to_tensor(self._weight())
         matrix = tf.reshape(kernel, [-1, kernel.shape[-1]])
-        right = tf.convert_to_tensor(self.vector)
+        right = stored = tf.convert_to_tensor(self.vector)
         for _ in range(self.power_iterations):
             left = tf.stop_gradient(tf.math.l2_normalize(tf.matmul(right, matrix, transpose_b=True)))
             projection = tf.matmul(left, matrix)
             right = tf.stop_gradient(tf.math.l2_normalize(projection))
-        if training:
-            self.vector.assign(right)
         sigma = tf.reduce_sum(projection * right)
-        with keras.StatelessScope([(self.layer.kernel, kernel / sigma)], initialize_variables=False):
-            return self.layer(inputs)
+        # A kernel of zeros passes as it is, and must not leave a vector of zeros, which would never recover.
+        if training:
+            self.vector.assign(tf.where(sigma > 0, right, stored))
+        normalized = kernel / tf.where(sigma > 0, sigma, 1.0)
+
+        # The other weights are named too, because this scope hides one that the caller may have opened.
+        values = [(w, normalized if w is self._weight() else w) for w in self.layer.weights]
+        with keras.StatelessScope(values, collect_losses=True, initialize_variables=False) as scope:
+            outputs = self.layer(inputs)
+        for loss in scope.losses:
+            self.add_loss(loss)
+        return outputs
 
     def compute_output_shape(self, input_shape: tuple[int, ...]) -> tuple[int, ...]:
         return self.layer.compute_output_shape(input_shape)
+
+    def compute_output_spec(self, inputs: keras.KerasTensor, training: bool = False) -> keras.KerasTensor:
+        return self.layer.compute_output_spec(inputs)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "power_iterations": self.power_iterations}
+
+    def _weight(self) -> keras.Variable:
+        weight = getattr(self.layer, "kernel", getattr(self.layer, "embeddings", None))
+        if not isinstance(weight, keras.Variable):
+            raise ValueError(f"{type(self.layer).__name__} has no kernel or embeddings to normalise")
+        return weight

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i import kernels
 from tf_i2i.config.single_pair import SinglePairConfig
-from tf_i2i.layers.normalization import Moments, pool_moments, statistics_from
+from tf_i2i.layers.statistics import Measured, statistics_from
 from tf_i2i.losses.adversarial import gradient_penalty
 from tf_i2i.losses.reconstruction import cosine_distance, l1, total_variation
 from tf_i2i.methods.base import Batch, Losses, Method, Stage, Update, named_weights, trainable
@@ -94,11 +93,7 @@ class SinglePair(Method[SinglePairConfig]):
         crops = batch["a"].shape[1]
         real = {d: tf.reshape(batch[d], [-1, *batch[d].shape[2:]]) for d in "ab"}
 
-        def over_all_crops(_: Any, features: tf.Tensor) -> Moments:
-            grouped = (tf.reshape(m, [-1, crops, 1, m.shape[-1]]) for m in kernels.moments(features))
-            return tuple(tf.repeat(m, crops, axis=0) for m in pool_moments(*grouped, axis=1))
-
-        with statistics_from(over_all_crops):
+        with statistics_from(Measured(crops)):
             with tf.GradientTape() as tape:
                 fakes = self._translate(real)
             for index in range(self.config.optimizer.updates):
