@@ -76,7 +76,7 @@ class Decoder(Network):
             Convolution(3, 7, reflect=True, name="tail"),
         ]
 
-    def build(self, content_shape: Any) -> None:
+    def build(self, content_shape: Any, style_shape: Any) -> None:  # type: ignore[override]
         pass
 
     def call(self, content: tf.Tensor, style: tf.Tensor) -> tf.Tensor:
@@ -99,6 +99,9 @@ class StyledGenerator(Generator):
         self.encoder = encoder
         self.decoder = decoder
         self.style_size = style_size
+
+    def build(self, images_shape: Any, style_shape: Any) -> None:  # type: ignore[override]
+        pass
 
     def call(self, images: tf.Tensor, style: tf.Tensor) -> tf.Tensor:
         return self.decoder(self.encoder(images), style)

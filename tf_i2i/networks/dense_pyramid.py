@@ -48,6 +48,11 @@ class DensePyramid(Generator):
         self.form = {"channels": channels, "ratio": ratio, "module": module, "reflect": reflect}
         self.smallest_side = round(4 / ratio ** (levels - 1))
 
+    def build(self, images_shape: Any) -> None:
+        # A call reaches only the levels in use.
+        for head, module in zip(self.heads[self.depth :], self.modules[self.depth :], strict=True):
+            module(head(keras.KerasTensor(images_shape)))
+
     def call(self, images: tf.Tensor) -> tf.Tensor:
         """A half-grown generator works at the scale that it has reached, and enlarges its result."""
         reached = self._pyramid(images, len(self.modules) - self.depth + 1)[0]

@@ -16,6 +16,10 @@ class Network(keras.Model):
     def build(self, images_shape: Any) -> None:
         pass
 
+    def build_from_config(self, config: dict[str, Any]) -> None:
+        # Keras loads nothing into a layer that has no weights yet, and does not say so.
+        self.create_weights(*config.get("shapes_dict", config).values())
+
     def create_weights(self, *shapes: tuple[int, ...]) -> Self:
         """Builds every layer by tracing a call on inputs of these shapes; nothing is computed."""
         inputs = map(tf.TensorSpec, shapes or [(1, 32, 32, 3)])
