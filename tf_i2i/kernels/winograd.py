@@ -16,10 +16,18 @@ TILE = 6
 POINTS = np.array([0, 1, -1, 2, -0.5])
 
 
-def correlate(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor) -> tuple[tf.Tensor, np.ndarray]:
+def spectrum(kernel: tf.Tensor) -> tf.Tensor:
+    """A [k, k, C, K] kernel as the [36, C, K] that tiles are multiplied by."""
+    return tf.reshape(_mix(_transforms(kernel.shape[0])[1], kernel), [TILE**2, *kernel.shape[2:]])
+
+
+def correlate(
+    images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor, ready: tf.Tensor | None = None
+) -> tuple[tf.Tensor, np.ndarray]:
     """Convolves, unstrided, the picture that `grid` picks from `images`.
 
     Returns the outputs in tile order, and the grid that picks the resulting picture from them.
+    A kernel that never changes can bring its `spectrum` along, as `ready`.
     """
     size, _, channels, filters = kernel.shape
     step = TILE + 1 - size
@@ -34,9 +42,6 @@ def correlate(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor) -> tuple[t
     @tf.custom_gradient
     def multiply(tiles: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         # XLA multiplies fastest by a transposed right side, so each product transforms the kernel its own way.
-        def spectrum(kernel: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(_mix(from_kernel, kernel), [TILE**2, *kernel.shape[2:]])
-
         def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             by_kernel = _mix(from_kernel.T, tf.matmul(tiles, upstream, transpose_a=True))
             return tf.matmul(upstream, spectrum(kernel), transpose_b=True), tf.reshape(
@@ -45,7 +50,8 @@ def correlate(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor) -> tuple[t
 
         return tf.matmul(tiles, spectrum(tf.transpose(kernel, [0, 1, 3, 2])), transpose_b=True), gradients
 
-    outputs = tf.reshape(_mix(to_outputs, multiply(tiles, kernel)), [-1, filters])
+    products = multiply(tiles, kernel) if ready is None else tf.matmul(tiles, ready)
+    outputs = tf.reshape(_mix(to_outputs, products), [-1, filters])
     order = pixels.numbers(step, step, batch, rows, columns).transpose(2, 3, 0, 4, 1)
     return outputs, order.reshape(batch, rows * step, columns * step)[:, :height, :width]
 
