@@ -4,6 +4,10 @@ tf-i2i train --a=horse.jpg --b=zebra.jpg --run_dir=runs/zebra
 tf-i2i train --config=cyclegan_small --data=horse2zebra --run_dir=runs/herd
 """
 
+import logging
+import os
+import sys
+
 from absl import flags as absl_flags
 
 TEXT_FLAGS = {
@@ -29,8 +33,12 @@ def define_flags(flag_values: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues) -> int:
-    from tf_i2i.training import run_training
+    from tf_i2i.training import WorkerLost, run_training
 
     settings = {name: flags[name].value for name in TEXT_FLAGS | NUMBER_FLAGS}
-    run_training(**settings, overrides=flags.set, dry_run=flags.dry_run)
+    try:
+        run_training(**settings, overrides=flags.set, dry_run=flags.dry_run)
+    except WorkerLost as loss:
+        logging.getLogger("tf_i2i").warning("%s; starting again, to resume when it is back", loss)
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
     return 0

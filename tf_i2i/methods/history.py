@@ -5,13 +5,21 @@ import tensorflow as tf
 
 
 class History:
-    """Earlier translations for a discriminator to see again. Every replica holds the same ones."""
+    """Earlier translations for a discriminator to see again.
+
+    Every replica takes the whole global batch through a copy of its own. The copies therefore stay
+    equal, and are what one device would hold.
+    """
 
     def __init__(self, capacity: int, side: int) -> None:
-        shared = {"trainable": False, "aggregation": tf.VariableAggregation.ONLY_FIRST_REPLICA}
+        local = {
+            "trainable": False,
+            "synchronization": tf.VariableSynchronization.ON_READ,
+            "aggregation": tf.VariableAggregation.ONLY_FIRST_REPLICA,
+        }
         self.capacity = capacity
-        self.images = tf.Variable(tf.zeros([capacity, side, side, 3]), **shared)
-        self.count = tf.Variable(0.0, **shared)
+        self.images = tf.Variable(tf.zeros([capacity, side, side, 3]), **local)
+        self.count = tf.Variable(0.0, **local)
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """A slot to swap with, or as often a number past the last slot, which means no swap."""
@@ -25,10 +33,10 @@ class History:
         replica = tf.distribute.get_replica_context()
         own = fakes.shape[0]
         if replica.num_replicas_in_sync > 1:
-            fakes, draws = (
-                tf.ensure_shape(replica.all_gather(x, 0), [own * replica.num_replicas_in_sync, *x.shape[1:]])
-                for x in (fakes, draws)
-            )
+            # The identity puts an argument of the step on a device, without which it cannot be gathered.
+            gathered = replica.all_gather([fakes, tf.identity(draws)], 0)
+            total = own * replica.num_replicas_in_sync
+            fakes, draws = map(tf.ensure_shape, gathered, ([total, *fakes.shape[1:]], [total]))
         shown = [self._exchange_one(*pair) for pair in zip(tf.unstack(fakes), tf.unstack(draws), strict=True)]
         return tf.gather(tf.stack(shown), tf.range(own) + own * replica.replica_id_in_sync_group)
 
@@ -37,6 +45,7 @@ class History:
         stored = (filling | (draw < self.capacity)) & tf.reduce_all(tf.math.is_finite(fake))
         slot = tf.cast(tf.where(filling, self.count, draw % self.capacity), tf.int32)
         earlier = tf.gather(self.images, slot)
-        self.images.scatter_update(tf.IndexedSlices(tf.where(stored, fake, earlier)[None], slot[None]))
+        kept = tf.where(stored, fake, earlier)
+        tf.raw_ops.ResourceScatterUpdate(resource=self.images.handle, indices=slot[None], updates=kept[None])
         self.count.assign_add(tf.cast(filling & stored, tf.float32))
         return tf.where(stored & ~filling, earlier, fake)

@@ -5,7 +5,10 @@ from typing import Any
 
 from tf_i2i.config import Overrides, dump_config
 from tf_i2i.files import PathLike
+from tf_i2i.training.cluster import WorkerLost
 from tf_i2i.training.plan import plan_run
+
+__all__ = ["WorkerLost", "run_training", "train"]
 
 logger = logging.getLogger("tf_i2i")
 

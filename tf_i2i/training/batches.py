@@ -3,7 +3,7 @@
 import functools
 import logging
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from tf_i2i.errors import UserError
 from tf_i2i.methods.base import Batch, Stage
 
 PREFETCHED_STEPS = 4
+LOST_PICTURES_NAMED = 100
 SHUFFLES, EXAMPLES = range(2)  # Streams of random numbers.
 
 logger = logging.getLogger("tf_i2i")
@@ -27,7 +28,7 @@ class Examples:
         self.paths, self.stage, self.settings = paths, stage, settings
         self._cache: dict[Path, np.ndarray] = {}
         self._room = settings.cache_megabytes * 10**6
-        self._lost: set[Path] = set()
+        self._lost: dict[str, set[Path]] = {domain: set() for domain in paths}
         self._lock = threading.Lock()
         self._order = functools.lru_cache(maxsize=4 * len(paths))(functools.partial(_order, settings.seed))
 
@@ -37,7 +38,7 @@ class Examples:
         pictures = {d: self.stage.sampler.sample(self._picture(d, number), random) for d in self.paths}
         return pictures | self.stage.draw(random)
 
-    def batches(self, steps: range, part: int = 0, parts: int = 1) -> Iterator[Batch]:
+    def batches(self, steps: range, part: int = 0, parts: int = 1) -> Generator[Batch, None, None]:
         """For each step, part `part` of its batch. Threads prepare the next ones meanwhile."""
         size = self.settings.batch_size // parts
         template = self.example(steps.start * self.settings.batch_size)
@@ -68,16 +69,26 @@ class Examples:
         paths = self.paths[domain]
         epoch, place = divmod(number, len(paths))
         order = self._order(list(self.paths).index(domain), epoch, len(paths))
-        for offset in range(len(paths)):
-            path = paths[order[(place + offset) % len(paths)]]
+        while True:
+            path = paths[order[place % len(paths)]]
             try:
-                return self._prepared(path)
+                prepared = self._prepared(path)
             except UserError as problem:
-                with self._lock:
-                    if path not in self._lost and len(self._lost) < 100:
-                        self._lost.add(path)
-                        logger.warning("Training goes on without a picture: %s", problem)
-        raise UserError(f"no picture of domain {domain} can be read any more, such as {path}")
+                self._note_loss(domain, path, problem)
+                place += 1
+            else:
+                self._lost[domain].discard(path)
+                return prepared
+
+    def _note_loss(self, domain: str, path: Path, problem: UserError) -> None:
+        with self._lock:
+            lost, known = self._lost[domain], path in self._lost[domain]
+            lost.add(path)
+            # A disk that has gone must not leave the run training on the few pictures in memory.
+            if 2 * len(lost) > len(self.paths[domain]):
+                raise UserError(f"most of --{domain} is gone ({problem}); restore it, and resume")
+            if not known and len(lost) <= LOST_PICTURES_NAMED:
+                logger.warning("Training goes on without a picture: %s", problem)
 
     def _prepared(self, path: Path) -> np.ndarray:
         if path in self._cache:

@@ -1,6 +1,8 @@
 """Where a run computes and in which precision, and how its machines agree."""
 
 import logging
+import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -12,7 +14,9 @@ import tensorflow as tf
 from tf_i2i.config.common import Train
 from tf_i2i.errors import UserError
 from tf_i2i.methods.base import Batch
-from tf_i2i.training.cluster import Cluster
+from tf_i2i.training.cluster import Cluster, WorkerLost
+
+PRECISIONS = ("float32", "mixed_float16", "mixed_bfloat16")
 
 logger = logging.getLogger("tf_i2i")
 
@@ -21,6 +25,8 @@ def device_count(gpus: int, settings: Train, cluster: Cluster) -> int:
     """How many of this machine's devices to use."""
     if gpus and settings.devices > gpus:
         raise UserError(f"train.devices is {settings.devices}, but this machine has {gpus} GPU(s)")
+    if not gpus and cluster.workers > 1 and settings.devices > 1:
+        raise UserError("a worker without a GPU has one device: leave train.devices at 0")
     share = settings.batch_size // cluster.workers
     return settings.devices or max(count for count in range(1, max(gpus, 1) + 1) if share % count == 0)
 
@@ -37,7 +43,7 @@ class Devices:
     def __init__(self, settings: Train, cluster: Cluster) -> None:
         self.cluster = cluster
         gpus = tf.config.get_visible_devices("GPU")
-        count = device_count(len(gpus), settings, cluster)
+        count = self.count = device_count(len(gpus), settings, cluster)
         with suppress(RuntimeError, ValueError):  # A host program has set the devices up already.
             _configure(gpus, count, cluster)
         self.strategy = _strategy("GPU" if gpus else "CPU", count, cluster)
@@ -45,7 +51,7 @@ class Devices:
         self.precision: str = settings.precision
         if self.precision == "auto":
             chosen = automatic_precision([each.get("compute_capability", (0, 0)) for each in details])
-            self.precision = self.from_chief_choice(chosen)
+            self.precision = PRECISIONS[int(self.from_chief(PRECISIONS.index(chosen)))]
         name = details[0].get("device_name", "GPU") if gpus else "CPU"
         self.description = f"{count} x {name}" if count > 1 else name
         if cluster.workers > 1:
@@ -63,7 +69,7 @@ class Devices:
 
     def distribute(self, batch: Batch) -> Any:
         """This machine's part of a batch, shared out among its devices."""
-        count = len(self.strategy.extended.worker_devices) if self.replicas > 1 else 1
+        count = self.count
         if count == 1:
             return batch
         parts = {name: tf.split(tensor, count) for name, tensor in batch.items()}
@@ -73,18 +79,13 @@ class Devices:
             }
         )
 
-    @property
-    def replicas(self) -> int:
-        return self.strategy.num_replicas_in_sync
-
     def total(self, value: Any) -> np.ndarray:
         """The sum over the machines. All must call this at the same point."""
         value = np.asarray(value)
         if self.cluster.workers == 1:
             return value
-        count = self.replicas // self.cluster.workers
         parts = self.strategy.experimental_distribute_values_from_function(
-            lambda context: tf.constant(value * (context.replica_id_in_sync_group % count == 0))
+            lambda context: tf.constant(value * (context.replica_id_in_sync_group % self.count == 0))
         )
         return self.strategy.reduce("SUM", parts, axis=None).numpy()
 
@@ -92,9 +93,27 @@ class Devices:
         """The chief's array. The others pass one of the same shape and type."""
         return self.total(value if self.cluster.is_chief else np.zeros_like(value))
 
-    def from_chief_choice(self, precision: str) -> str:
-        choices = ["float32", "mixed_float16", "mixed_bfloat16"]
-        return choices[int(self.from_chief(choices.index(precision)))]
+    def check_agreement(self, settings: str) -> None:
+        """Workers with different settings would drift apart in silence, or wait for each other for ever."""
+        own = zlib.crc32(f"{settings} {self.precision}".encode())
+        if self.total(int(self.from_chief(own) != own)):
+            raise UserError("the workers were started with different settings; give each the same command")
+
+
+@contextmanager
+def watching_workers(cluster: Cluster) -> Iterator[None]:
+    """Raises `WorkerLost` in place of the errors with which TensorFlow reports a missing machine."""
+    try:
+        yield
+    except tf.errors.OpError as error:
+        if cluster.workers > 1 and "Could not start gRPC server" in error.message:
+            raise UserError(
+                "cannot listen at this worker's address in TF_CONFIG: is the port in use?"
+            ) from error
+        # The type of the error depends on where the loss is met, so its origin has to tell.
+        if cluster.workers > 1 and re.search("Coordination|GRPC|Collective ops is aborted", error.message):
+            raise WorkerLost("Another worker has stopped answering") from error
+        raise
 
 
 @contextmanager

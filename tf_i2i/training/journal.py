@@ -3,13 +3,15 @@
 import importlib.util
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from tf_i2i.files import atomic
+from tf_i2i.training.checkpoints import write_durably
 from tf_i2i.training.run_folder import RunFolder
 
 PLOTTED_POINTS = 500
@@ -22,36 +24,43 @@ class Journal:
         """Drops what the log says of the steps after `step`, since they will be taken again."""
         self.folder = folder
         if folder.log.exists():
-            os.truncate(folder.log, sum(length for length, _ in self._lines(step)))
+            kept = (_line(record) for record in self._records() if record["step"] <= step)
+            write_durably(folder.log, "".join(kept).encode())
         self._board = None
         if importlib.util.find_spec("tensorboard"):
-            self._board = tf.summary.create_file_writer(str(folder.tensorboard))
+            with _as_os_error():
+                self._board = tf.summary.create_file_writer(str(folder.tensorboard))
 
     def write(self, record: Record) -> None:
         with self.folder.log.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(record, allow_nan=False) + "\n")
+            file.write(_line(record))
         if self._board:
-            with self._board.as_default(record["step"]):
+            with _as_os_error(), self._board.as_default(record["step"]):
                 for name, value in record.items():
                     if name != "step" and value is not None:
                         tf.summary.scalar(name, value)
+                self._board.flush()
+
+    def show(self, sheet: np.ndarray, step: int) -> None:
+        if self._board:
+            with _as_os_error(), self._board.as_default(step):
+                tf.summary.image("samples", sheet[None])
 
     def flush(self) -> None:
         """Call before a checkpoint, so that the log never ends before it."""
         with self.folder.log.open("ab") as file:
             os.fsync(file.fileno())
-        if self._board:
-            self._board.flush()
 
     def close(self) -> None:
         if self._board:
-            self._board.close()
+            with suppress(tf.errors.OpError):  # It must not hide the error that ended the run.
+                self._board.close()
 
     def plot(self, losses: Iterable[str]) -> None:
         """One panel for each loss and each validation score."""
         from matplotlib.figure import Figure
 
-        records = [record for _, record in self._lines()]
+        records = list(self._records())
         scores = sorted({name for record in records for name in record if name.startswith("kid_")})
         names = [*losses, *scores]
         stage_ends = {record["stage"]: record["step"] for record in records}
@@ -69,16 +78,21 @@ class Journal:
         with atomic(self.folder.plot) as partial:
             figure.savefig(partial, dpi=90)
 
-    def _lines(self, last_step: float = np.inf) -> list[tuple[int, Record]]:
-        """The length and content of each line, up to `last_step` or a torn line."""
-        lines = []
+    def _records(self) -> Iterator[Record]:
+        """The log without the line that a kill or a full disk may have torn."""
         with self.folder.log.open("rb") as file:
             for line in file:
-                try:
-                    record = json.loads(line)
-                except ValueError:
-                    break
-                if not line.endswith(b"\n") or record["step"] > last_step:
-                    break
-                lines.append((len(line), record))
-        return lines
+                with suppress(ValueError):
+                    yield json.loads(line)
+
+
+def _line(record: Record) -> str:
+    return json.dumps(record, allow_nan=False) + "\n"
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    try:
+        yield
+    except tf.errors.OpError as error:
+        raise OSError(error.message) from error

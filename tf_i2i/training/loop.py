@@ -3,10 +3,13 @@
 import logging
 import signal
 import time
+from collections.abc import Collection
 from contextlib import ExitStack, closing
 
+import tensorflow as tf
+
 from tf_i2i.errors import UserError
-from tf_i2i.training.devices import Devices
+from tf_i2i.training.devices import Devices, watching_workers
 from tf_i2i.training.plan import Plan
 from tf_i2i.training.progress import Progress
 from tf_i2i.training.reporter import Reporter
@@ -20,17 +23,21 @@ logger = logging.getLogger("tf_i2i")
 def run(plan: Plan) -> None:
     """Trains to the end. After a signal it saves, and raises `KeyboardInterrupt` or `SystemExit`."""
     started, settings = time.monotonic(), plan.config.train
-    devices = Devices(settings, plan.cluster)
-    logger.info("Training %s on %s", plan.config.method, devices.description)
-    trainer = Trainer(plan, devices)
-    if trainer.position.step:
-        logger.info("Resuming after step %d of %d", trainer.position.step, settings.steps)
-    reporter = Reporter(plan, trainer, started) if plan.cluster.is_chief else None
-    with ExitStack() as stack:
-        if reporter:
-            stack.enter_context(closing(reporter.journal))
+    with watching_workers(plan.cluster), ExitStack() as stack:
+        devices = Devices(settings, plan.cluster)
+        logger.info("Training %s on %s", plan.config.method, devices.description)
+        trainer = stack.enter_context(closing(Trainer(plan, devices)))
+        if trainer.position.step:
+            logger.info("Resuming after step %d of %d", trainer.position.step, settings.steps)
+        reporter = None
+        if plan.cluster.is_chief:
+            reporter = stack.enter_context(closing(Reporter(plan, trainer, started)))
         signals = stack.enter_context(held_signals())
-        _take_steps(trainer, reporter, stack.enter_context(Progress(trainer.stage_ends)), signals)
+        try:
+            _take_steps(trainer, reporter, stack.enter_context(Progress(trainer.stage_ends)), signals)
+        except tf.errors.ResourceExhaustedError as error:
+            raise UserError("out of memory: lower train.batch_size or the pictures' size") from error
+        devices.total(0)  # The others wait here until the chief has saved.
     if trainer.position.step >= settings.steps:
         logger.info("Finished: the model is in %s", plan.folder.model)
         return
@@ -38,22 +45,31 @@ def run(plan: Plan) -> None:
     raise KeyboardInterrupt if signal.SIGINT in signals else SystemExit(1)
 
 
-def _take_steps(trainer: Trainer, reporter: Reporter | None, progress: Progress, signals: list[int]) -> None:
-    position, settings = trainer.position, trainer.config.train
-    tally, stopping = Tally(trainer), False
-    while position.step < settings.steps and not stopping:
+def _take_steps(
+    trainer: Trainer, reporter: Reporter | None, progress: Progress, signals: Collection[int]
+) -> None:
+    position, settings, tally = trainer.position, trainer.config.train, Tally(trainer)
+
+    def report() -> None:
+        losses, figures = tally.close()
+        if reporter:
+            reporter.report(losses, figures, hurried=lambda: bool(signals))
+
+    def save() -> None:
+        if tally.steps:
+            report()
+        if reporter:
+            reporter.save()
+
+    while position.step < settings.steps and not trainer.devices.total(len(signals)):
+        if trainer.stage_is_over:
+            trainer.advance()
         try:
-            with tally.waiting():
-                batch = trainer.next_batch()
-        except UserError:
-            if reporter:
-                reporter.save()
+            tally.take_step()
+        except UserError:  # The pictures are gone, and the state is sound.
+            save()
             raise
-        tally.add(trainer.train_on(batch))
-        stopping = bool(trainer.devices.total(len(signals)))
-        logs = position.step % settings.log_every == 0 or trainer.stage_is_over
-        if logs or stopping or (reporter and reporter.is_due):
-            losses, figures = tally.close()
-            if reporter:
-                reporter.report(losses, figures, stopping)
+        if position.step % settings.log_every == 0 or trainer.stage_is_over or (reporter and reporter.is_due):
+            report()
         progress.update(position.step, position.stage, tally.latest)
+    save()

@@ -33,11 +33,7 @@ class Pictures:
 def find_pictures(config: TrainingConfig, folder: RunFolder) -> Pictures:
     roots = {domain: _input(config, domain, folder) for domain in config.inputs}
     inventory = {domain: _marks(root) for domain, root in roots.items()}
-    test = {
-        domain: spread(media.list_pictures(path), config.train.validation_pictures)
-        for domain, path in (("a", config.data.test_a), ("b", config.data.test_b))
-        if path is not None and config.train.validate_every
-    }
+    test = _test_pictures(config, folder) if config.train.validate_every else {}
     if folder.has_progress():
         stored = _read_inventory(folder, config)
         inventory = {d: _reconcile(config, roots[d], stored.get(d, {}), inventory[d], folder) for d in roots}
@@ -66,6 +62,22 @@ def _input(config: TrainingConfig, domain: str, folder: RunFolder) -> Path:
     if folder.path.resolve().is_relative_to(root.resolve()):
         raise UserError(f"--run_dir is inside {path}, so the run would train on its own samples")
     return root
+
+
+def _test_pictures(config: TrainingConfig, folder: RunFolder) -> dict[str, list[Path]]:
+    """Training does not need these, so a run that has lost them goes on."""
+    test = {}
+    for domain, path in (("a", config.data.test_a), ("b", config.data.test_b)):
+        if path is None or "file" in config.inputs.values():
+            continue
+        try:
+            test[domain] = spread(media.list_pictures(path), config.train.validation_pictures)
+        except UserError as problem:
+            if not (folder.has_progress() or Path(path).is_dir()):
+                raise
+            logger.warning("Validation is off: %s", problem)
+            return {}
+    return test
 
 
 def _check(config: TrainingConfig, paths: list[Path]) -> None:
@@ -119,8 +131,11 @@ def _reconcile(config: TrainingConfig, root: Path, stored: Marks, found: Marks, 
             "--run_dir, or train on with --set=train.accept_changed_data=true"
         )
     lost = [str(root / name) for name, mark in stored.items() if found.get(name) != mark]
-    if len(lost) == len(stored):
-        raise UserError(f"cannot read {_some(lost)}")
+    if 2 * len(lost) > len(stored):
+        raise UserError(
+            f"the data set has changed: cannot read {_some(lost)}. Restore it, or train on what is left "
+            "with --set=train.accept_changed_data=true"
+        )
     if lost:
         logger.warning("The data set has changed. Training goes on without %s", _some(lost))
     return stored

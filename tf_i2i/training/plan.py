@@ -52,18 +52,21 @@ def plan_run(
     dry_run: bool,
 ) -> Iterator[Plan]:
     """Checks the arguments of `train`. Then the chief of a real run locks its folder and readies it."""
-    if run_dir is None or not os.fspath(run_dir):
-        raise UserError("--run_dir is missing: name a folder for the run")
-    folder, cluster = RunFolder(Path(run_dir).expanduser()), read_cluster()
+    named = run_dir is not None and os.fspath(run_dir) != ""
+    folder, cluster = RunFolder(Path(run_dir or os.devnull).expanduser()), read_cluster()
     flags = {"train.steps": steps, "train.seed": seed, **input_flags(a, b, data)}
     flags = {key: value for key, value in flags.items() if value is not None}
-    if cluster.is_chief:
+    if cluster.is_chief and named:
         folder.check()
     config = resolve_config(source, folder, overrides, flags)
     cluster.check(config.train)
     fresh = cluster.is_chief and not list_checkpoints(folder.checkpoints)
     model = first_model(config) if fresh else None
-    pictures = find_pictures(config, folder)
+    # A dry run with neither pictures nor a folder asks only to see a config.
+    config_only = dry_run and not (named or config.data.a or config.data.b)
+    pictures = Pictures({}, {}, {}) if config_only else find_pictures(config, folder)
+    if not (named or dry_run):
+        raise UserError("--run_dir is missing: name a folder for the run")
     plan = Plan(changed(config, {"train.accept_changed_data": False}), folder, pictures, cluster, None, model)
     with ExitStack() as stack:
         if cluster.is_chief and not dry_run:

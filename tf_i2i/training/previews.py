@@ -1,7 +1,7 @@
 """Looking at a run as it goes: sample sheets, validation, and a watch for inverted brightness."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -57,14 +57,21 @@ class Previews:
         rows = range(max(map(len, columns)))
         return media.contact_sheet([[c[r] if r < len(c) else blank for c in columns] for r in rows], labels)
 
-    def validate(self) -> dict[str, float]:
+    def validate(self, hurried: Callable[[], bool]) -> dict[str, float]:
         """The KID of each direction's translated test pictures against the other domain's."""
+
+        def pictures(domain: str) -> Iterator[np.ndarray]:
+            for path in self.test[domain]:
+                if hurried():
+                    raise UserError("the run is stopping")
+                yield from self._read([path])
+
         weights, scores = self.settings.validation_weights, {}
         for direction in self.method.generators:
             source, target = direction.split("2")
             if target not in self._targets:
-                self._targets[target] = metrics.inception_features(self._read(self.test[target]), weights)
-            outputs = (self._translate(direction, picture) for picture in self._read(self.test[source]))
+                self._targets[target] = metrics.inception_features(pictures(target), weights)
+            outputs = (self._translate(direction, picture) for picture in pictures(source))
             features = metrics.inception_features(outputs, weights)
             scores[f"kid_{direction}"] = metrics.kid(features, self._targets[target])
         return scores

@@ -37,7 +37,9 @@ class Progress:
             self._recent.clear()
         self._recent.append((step, now))
         interval = 0.25 if self._live.is_started else LINE_SECONDS
-        if now - self._shown < interval and step < self.stage_ends[stage]:
+        if (now - self._shown < interval and step < self.stage_ends[stage]) or not (
+            losses or self._live.is_started
+        ):
             return
         self._shown = now
         parts = [f"stage {stage + 1}/{len(self.stage_ends)}"] * (len(self.stage_ends) > 1)
@@ -45,7 +47,7 @@ class Progress:
         first_step, since = self._recent[0]
         if first_step < step < total:
             left = timedelta(seconds=round((total - step) * (now - since) / (step - first_step)))
-            parts.append(f"{left} left")
+            parts.append(f"{left} left" + " at this stage's pace" * (self.stage_ends[stage] < total))
         values = "  ".join(f"{name} {'nan' if x is None else f'{x:.3g}'}" for name, x in losses.items())
         if self._live.is_started:
             lines = Text("  ".join(parts)), ProgressBar(total, step, width=60), Text("\n" + values, "dim")

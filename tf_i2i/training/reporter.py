@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from statistics import fmean
 
@@ -38,21 +38,26 @@ class Reporter:
         """Whether this step needs a report, apart from those that the log asks for."""
         return self._samples_now or self._validates_now or self._saves_now
 
-    def report(self, losses: Mapping[str, float | None], figures: Record, stopping: bool) -> None:
-        """Logs this step, and does what else is due. When `stopping` it only logs and saves."""
+    def report(
+        self, losses: Mapping[str, float | None], figures: Record, hurried: Callable[[], bool]
+    ) -> None:
+        """Logs this step, and does what else is due. Once `hurried`, it drops validation and pictures."""
         position = self.trainer.position
-        last = position.step == self.settings.steps
         with self.folder.writing():
-            scores = self._validate() if self._validates_now and (last or not stopping) else {}
+            scores = self._validate(hurried) if self._validates_now else {}
             position.elapsed_s = round(time.monotonic() - self._origin, 3)
             where = {"step": position.step, "stage": position.stage + 1, "elapsed_s": position.elapsed_s}
             self.journal.write(where | dict(losses) | scores | figures)
-            if stopping or last or scores or self._saves_now:
+            # Before a new stage too, since no signal is heard while its first step compiles.
+            if self._saves_now or scores or self.trainer.stage_is_over:
                 self.save()
-            if not stopping and (self._samples_now or last):
-                self.journal.plot(losses)
-            if not stopping and self._samples_now:
+            if self._samples_now and not hurried():
                 self._draw_sheet()
+            if (self._samples_now or position.step == self.settings.steps) and not hurried():
+                self.journal.plot(losses)
+
+    def close(self) -> None:
+        self.journal.close()
 
     def save(self) -> None:
         if self.trainer.position.step > self._saved_step:
@@ -80,12 +85,13 @@ class Reporter:
         self.previews.take(self.trainer.model_tensors(), position.stage)
         sheet = self.previews.sheet(watch_brightness=position.step >= WATCH_BRIGHTNESS_FROM)
         media.write_rgb(self.folder.samples / f"step_{position.step:09d}.jpg", sheet)
+        self.journal.show(sheet, position.step)
 
-    def _validate(self) -> dict[str, float]:
+    def _validate(self, hurried: Callable[[], bool]) -> dict[str, float]:
         position, tensors = self.trainer.position, self.trainer.model_tensors()
         self.previews.take(tensors, position.stage)
         try:
-            scores = self.previews.validate()
+            scores = self.previews.validate(hurried)
         except UserError as problem:
             logger.warning("No validation at step %d: %s", position.step, problem)
             return {}

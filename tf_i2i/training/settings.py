@@ -27,7 +27,8 @@ HARMLESS = (
     "train.log_every",
     "train.precision",
     "train.sample_every",
-    "train.validat",
+    "train.validate_every",
+    "train.validation_weights",
 )
 
 
@@ -67,6 +68,9 @@ def resolve_config(
         if path is None and folder.has_progress():
             path = flatten(stored.model_dump())[f"data.{name}"]
         paths[f"data.{name}"] = path and str(Path(path).expanduser().absolute())
+    weights = Path(config.train.validation_weights or "").expanduser()
+    if config.train.validation_weights and weights.exists():  # Or else it is a hub name.
+        paths["train.validation_weights"] = str(weights.absolute())
     return changed(config, paths)
 
 
@@ -74,6 +78,13 @@ def changed(config: TrainingConfig, settings: dict[str, Any]) -> TrainingConfig:
     result = override(config, settings)
     assert isinstance(result, TrainingConfig)
     return result
+
+
+def identity(config: TrainingConfig) -> str:
+    """The settings that make a run the run it is, as text."""
+    return repr(
+        {key: value for key, value in flatten(config.model_dump()).items() if not key.startswith(HARMLESS)}
+    )
 
 
 def first_model(config: TrainingConfig) -> StoredModel | None:

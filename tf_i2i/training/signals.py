@@ -2,23 +2,27 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+# A launcher may pass on a Ctrl-C that the terminal has already sent.
+ECHO_SECONDS = 1.0
+
 
 @contextmanager
-def held_signals() -> Iterator[list[int]]:
-    """Yields the list of signals received. A second Ctrl-C interrupts at once.
+def held_signals() -> Iterator[Collection[int]]:
+    """Yields the signals received so far. A second Ctrl-C interrupts at once.
 
-    Only the main thread can take signals, so in another the list stays empty.
+    Only the main thread can take signals, so in another none arrive.
     """
-    received: list[int] = []
+    received: dict[int, float] = {}
 
     def note(number: int, _: Any) -> None:
-        if number == signal.SIGINT and number in received:
+        first = received.setdefault(number, time.monotonic())
+        if number == signal.SIGINT and time.monotonic() - first > ECHO_SECONDS:
             raise KeyboardInterrupt
-        received.append(number)
 
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
     before = {number: signal.signal(number, note) for number in numbers}

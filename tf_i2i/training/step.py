@@ -1,5 +1,6 @@
 """All the work that a training step does on a device."""
 
+import contextvars
 import functools
 from typing import Any
 
@@ -43,7 +44,10 @@ class TrainStep:
         return named
 
     def _on_all_replicas(self, *arguments: Any) -> Losses:
-        losses = self.strategy.run(self._on_replica, arguments)
+        context = (
+            contextvars.copy_context()
+        )  # Each replica is traced in a thread, which would not inherit it.
+        losses = self.strategy.run(lambda *own: context.copy().run(self._on_replica, *own), arguments)
         return self.strategy.experimental_local_results(losses)[0]
 
     def _on_replica(self, batch: Batch, learning_rate: tf.Tensor, average_decay: tf.Tensor) -> Losses:

@@ -1,9 +1,8 @@
 """A run's state in memory, and the steps that move it through the stages."""
 
-import gc
 import logging
 import random
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -19,6 +18,7 @@ from tf_i2i.training.batches import Examples
 from tf_i2i.training.checkpoints import Checkpoint, Position
 from tf_i2i.training.devices import Devices
 from tf_i2i.training.plan import Plan
+from tf_i2i.training.settings import identity
 from tf_i2i.training.step import TrainStep
 
 logger = logging.getLogger("tf_i2i")
@@ -34,6 +34,7 @@ class Trainer:
             self.method = build_method(self.config)
             self._training_variables = self.method.prepare_training()
         random.setstate(host_state)
+        devices.check_agreement(identity(self.config))
         self.stage_ends = list(accumulate(self.method.stage_steps()))
         self.method.set_stage(len(self.stage_ends) - 1)
         self.last_sampler = self.method.current_stage().sampler
@@ -52,15 +53,14 @@ class Trainer:
         actual = self.stage_ends[position.stage] - position.stage_start
         return self.step.stage.learning_rate((position.step - position.stage_start) * planned // actual)
 
+    def advance(self) -> None:
+        """Enters the next stage."""
+        with self.devices.scope():
+            self.method.advance()
+        self.position.stage, self.position.stage_start = self.method.stage, self.position.step
+        self._begin_stage()
+
     def next_batch(self) -> Batch:
-        """Enters the next stage first if this one is over."""
-        if self.stage_is_over:
-            with self.devices.scope():
-                self.method.advance()
-            self.position.stage, self.position.stage_start = self.method.stage, self.position.step
-            del self.step, self._batches
-            gc.collect()  # The old stage's graph holds its optimisers in a cycle.
-            self._begin_stage()
         return next(self._batches)
 
     def train_on(self, batch: Batch) -> Losses:
@@ -82,13 +82,17 @@ class Trainer:
     def model_tensors(self) -> dict[str, np.ndarray]:
         return {name: value.numpy() for name, value in (self.step.averages or self.step.weights).items()}
 
+    def close(self) -> None:
+        """Ends the threads that prepare batches."""
+        self._batches.close()
+
     def _begin_stage(self) -> None:
         stage, cluster = self.method.current_stage(), self.devices.cluster
         with self.devices.scope():
             self.step = TrainStep(self.method, stage)
         examples = Examples({d: self.pictures[d] for d in self.method.domains}, stage, self.config.train)
         steps = range(self.position.step, self.stage_ends[self.position.stage])
-        self._batches: Iterator[Batch] = examples.batches(steps, cluster.rank, cluster.workers)
+        self._batches: Generator[Batch, None, None] = examples.batches(steps, cluster.rank, cluster.workers)
 
     def _restore(self, checkpoint: Checkpoint | None, model: StoredModel | None) -> None:
         """Only the chief has a checkpoint or a model; the other workers get their state from it."""
