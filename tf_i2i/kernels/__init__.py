@@ -2,7 +2,18 @@
 
 from tf_i2i.kernels.convolution import Geometry, convolve
 from tf_i2i.kernels.forms import compiled, fused, fuses
-from tf_i2i.kernels.normalization import moments, normalize
+from tf_i2i.kernels.normalization import channel_mean, inverse_deviation, moments, normalize
 from tf_i2i.kernels.resizing import resize_bilinear
 
-__all__ = ["Geometry", "compiled", "convolve", "fused", "fuses", "moments", "normalize", "resize_bilinear"]
+__all__ = [
+    "Geometry",
+    "channel_mean",
+    "compiled",
+    "convolve",
+    "fused",
+    "fuses",
+    "inverse_deviation",
+    "moments",
+    "normalize",
+    "resize_bilinear",
+]

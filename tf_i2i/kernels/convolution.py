@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i.kernels import direct, pixels, winograd
+from tf_i2i.kernels import direct, pixels, portable, winograd
 from tf_i2i.kernels.forms import fused, rewrites
 
 WIDE = 32
@@ -30,6 +30,11 @@ def convolve(
     images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry, bias: tf.Tensor | None = None
 ) -> tf.Tensor:
     """[N, H, W, C] with a [k, k, C, K] kernel, or a [k, k, K, C] one if transposed."""
+    if form := portable.active.get():
+        weights = tf.get_static_value(kernel)
+        if bias is None:
+            bias = np.zeros(weights.shape[2 if geometry.upsampling == "transposed" else 3], np.float32)
+        return form.convolve(images, weights, tf.get_static_value(bias), geometry)
     return _convolution(geometry)(images, kernel, *([] if bias is None else [bias]))
 
 

@@ -6,11 +6,14 @@ and carries the mean's gradient. That is exact at every order, and spares two pa
 
 import tensorflow as tf
 
+from tf_i2i.kernels import portable
 from tf_i2i.kernels.forms import rewrites
 
 
 def moments(features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The mean and biased variance of [N, H, W, C] over H and W, each [N, 1, 1, C]."""
+    if form := portable.active.get():
+        return form.moments(features)
     mean = tf.reduce_mean(features, [1, 2], keepdims=True)
     if not rewrites(features):
         return mean, tf.reduce_mean(tf.math.squared_difference(features, mean), [1, 2], keepdims=True)
@@ -18,6 +21,15 @@ def moments(features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return mean, tf.reduce_mean(tf.square(features - centre), [1, 2], keepdims=True) - tf.square(
         mean - centre
     )
+
+
+def channel_mean(values: tf.Tensor) -> tf.Tensor:
+    """[N, 1, 1, C] to [N, 1, 1, 1]."""
+    return (portable.active.get() or portable.Portable()).channel_mean(values)
+
+
+def inverse_deviation(variance: tf.Tensor, epsilon: float) -> tf.Tensor:
+    return (portable.active.get() or portable.Portable()).inverse_deviation(variance, epsilon)
 
 
 def normalize(features: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor | None) -> tf.Tensor:

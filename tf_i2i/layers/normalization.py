@@ -85,8 +85,8 @@ def _shared_kernel(*settings: Any) -> Callable[..., tf.Tensor]:
 
 def _over_channels(mean: tf.Tensor, variance: tf.Tensor, epsilon: float) -> Moments:
     """Layer norm's scale and offset, from each channel's own moments."""
-    gap = mean - tf.reduce_mean(mean, 3, keepdims=True)
-    scale = tf.math.rsqrt(tf.reduce_mean(variance + tf.square(gap), 3, keepdims=True) + epsilon)
+    gap = mean - kernels.channel_mean(mean)
+    scale = kernels.inverse_deviation(kernels.channel_mean(variance + tf.square(gap)), epsilon)
     return scale, gap * scale
 
 
@@ -105,7 +105,7 @@ class InstanceNormalization(Normalization):
 
     @staticmethod
     def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
-        scale = tf.math.rsqrt(variance + epsilon)
+        scale = kernels.inverse_deviation(variance, epsilon)
         if not parameters:
             return scale, None
         gamma, beta = parameters
@@ -159,7 +159,7 @@ class AdaLIN(Normalization):
         rho, *style = parameters
         gamma, beta = (tf.reshape(part, [-1, 1, 1, mean.shape[-1]]) for part in style)
         layer_scale, layer_offset = _over_channels(mean, variance, epsilon)
-        scale = tf.math.rsqrt(variance + epsilon) * rho + layer_scale * (1 - rho)
+        scale = kernels.inverse_deviation(variance, epsilon) * rho + layer_scale * (1 - rho)
         return gamma * scale, gamma * layer_offset * (1 - rho) + beta
 
     def call(  # type: ignore[override]

@@ -1,0 +1,104 @@
+"""Exact forms for exported graphs, from the few operators that every runtime has and runs well.
+
+Weights must be constants. Each convolution becomes an unpadded one, and no operator needs a
+tensor's shape, so a graph for any size holds no shape arithmetic.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TYPE_CHECKING
+
+import numpy as np
+import tensorflow as tf
+
+if TYPE_CHECKING:
+    from tf_i2i.kernels.convolution import Geometry
+
+# [phase, tap, row]: the rows of the original kernel that one tap of one output phase adds up.
+NEAREST_TAPS = np.array([[[1, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, 1, 1]]], np.float32)
+TRANSPOSED_TAPS = np.array([[[0, 1, 0], [0, 0, 0]], [[0, 0, 1], [1, 0, 0]]], np.float32)
+BLOCK = 4
+
+active: ContextVar["Portable | None"] = ContextVar("portable", default=None)
+
+
+class Portable:
+    """The forms that kernels take inside `applied`. A subclass adapts them to a number format.
+
+    Sides that are unknown while tracing must be multiples of `size_multiple` at full scale.
+    """
+
+    def __init__(self, size_multiple: int = 1) -> None:
+        self.size_multiple = size_multiple
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        token = active.set(self)
+        try:
+            yield
+        finally:
+            active.reset(token)
+
+    def convolve(
+        self, images: tf.Tensor, kernel: np.ndarray, bias: np.ndarray, geometry: "Geometry"
+    ) -> tf.Tensor:
+        if geometry.upsampling == "transposed":
+            padded = tf.pad(images, [[0, 0], [0, 1], [0, 1], [0, 0]])
+            return self._by_phases(padded, kernel.swapaxes(2, 3), bias, TRANSPOSED_TAPS)
+        if geometry.upsampling == "nearest":
+            padded = _mirror(images, 1, start=0) if geometry.reflect else _pad(images, 1)
+            return self._by_phases(padded, kernel, bias, NEAREST_TAPS)[:, 1:-1, 1:-1]
+
+        padded = (_mirror if geometry.reflect else _pad)(images, geometry.padding)
+        if geometry.dilation > 1:
+            spacing = np.eye(geometry.dilation * (len(kernel) - 1) + 1, dtype="f")[:, :: geometry.dilation]
+            kernel = np.einsum("ay,bx,yxck->abck", spacing, spacing, kernel, optimize=True)
+        size, filters = len(kernel), kernel.shape[3]
+        in_blocks = not any((side or self.size_multiple) % BLOCK for side in images.shape[1:3])
+        if filters == 3 and size == 2 * geometry.padding + 1 > 3 and geometry.stride == 1 and in_blocks:
+            # Three colours leave most of a vector register idle; those of a block of pixels fill it.
+            taps = np.stack([np.eye(size + BLOCK - 1, size, -phase, "f") for phase in range(BLOCK)])
+            return self._by_phases(padded, kernel, bias, taps, stride=BLOCK)
+        return self.correlate(padded, kernel, bias, geometry.stride)
+
+    def correlate(self, images: tf.Tensor, kernel: np.ndarray, bias: np.ndarray, stride: int) -> tf.Tensor:
+        return tf.nn.bias_add(tf.nn.conv2d(images, kernel, stride, "VALID"), bias)
+
+    def moments(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        mean = _mean(features)
+        return mean, _mean(tf.math.squared_difference(features, mean))
+
+    def channel_mean(self, values: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(values, 3, keepdims=True)
+
+    def inverse_deviation(self, variance: tf.Tensor, epsilon: float) -> tf.Tensor:
+        return tf.math.rsqrt(variance + epsilon)
+
+    def _by_phases(
+        self, images: tf.Tensor, kernel: np.ndarray, bias: np.ndarray, taps: np.ndarray, stride: int = 1
+    ) -> tf.Tensor:
+        """One convolution gives each pixel of a block channels of its own, which are then spread out."""
+        merged = np.einsum("pay,qbx,yxck->abcpqk", taps, taps, kernel, optimize=True)
+        merged = merged.reshape(*merged.shape[:3], -1)
+        blocks = self.correlate(images, merged, np.tile(bias, len(taps) ** 2), stride)
+        return tf.nn.depth_to_space(blocks, len(taps))
+
+
+def _mean(features: tf.Tensor) -> tf.Tensor:
+    """Along rows and then down, as one float32 sum drifts over millions of pixels."""
+    return tf.reduce_mean(tf.reduce_mean(features, 2, keepdims=True), 1, keepdims=True)
+
+
+def _pad(images: tf.Tensor, margin: int) -> tf.Tensor:
+    return tf.pad(images, [[0, 0], [margin, margin], [margin, margin], [0, 0]]) if margin else images
+
+
+def _mirror(images: tf.Tensor, margin: int, start: int = 1) -> tf.Tensor:
+    """Reflects from `start` pixels inside each edge. MirrorPad copies value by value, and is slower."""
+    places = range(start, start + margin)
+    for axis in (1, 2) if margin else ():
+        lines = [slice(at, at + 1 or None) for at in (*reversed(places), *(-1 - at for at in places))]
+        edges = [images[(slice(None),) * axis + (line,)] for line in lines]
+        images = tf.concat([*edges[:margin], images, *edges[margin:]], axis)
+    return images
