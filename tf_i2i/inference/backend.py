@@ -41,6 +41,8 @@ class Request:
     progress: Callable[[Progress], None] = lambda _: None
     pictures: int = 100
     """How many such pictures to expect, which says whether compiling pays. A caller may be in a loop."""
+    one_size: bool = True
+    """Whether they may well share this picture's size."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -70,6 +72,9 @@ class Backend(ABC):
     """Whether it works from the style pictures themselves, and cannot do without one."""
     tiles: bool = False
     """Whether it can be told to work in tiles."""
+
+    def prepare(self, request: Request) -> None:  # noqa: B027
+        """Loads what a job needs, so that a broken model stops it at once and not file by file."""
 
     @abstractmethod
     def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:

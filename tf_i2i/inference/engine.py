@@ -1,27 +1,38 @@
-"""Runs one generator on a picture of any size: in tiles on a CPU, and whole on a GPU while it fits."""
+"""Runs one generator on a picture of any size, in whichever of three ways suits it.
+
+- In tiles, on a CPU: any size, in bounded memory, with nothing to compile for a new size.
+- As one XLA program, for the first few small sizes of a long job: a third faster than tiles.
+- Whole, through the Keras layers: on a GPU while the picture fits, and where tiles are forbidden.
+
+They agree to rounding. A size never changes its way, so a repeated call gives the same pixels.
+"""
 
 import math
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 import tensorflow as tf
 
+from tf_i2i import kernels
 from tf_i2i.errors import UserError
-from tf_i2i.inference.any_size import AnySize, padded_side
+from tf_i2i.inference import programs
+from tf_i2i.inference.any_size import padded_side
 from tf_i2i.inference.backend import Progress, Request, quantize
-from tf_i2i.inference.convolved import Convolved, Form
+from tf_i2i.inference.convolved import Convolved
 from tf_i2i.inference.maps import Map, Moments, Tiled, as_slice
 from tf_i2i.inference.sweeps import Plan
 from tf_i2i.inference.unrolling import Adjust, Unrolled
-from tf_i2i.layers import Normalization, statistics_from
-from tf_i2i.media.colour import to_depth
+from tf_i2i.layers import Convolution, Normalization, statistics_from
 from tf_i2i.networks.generator import Generator
 
 TILE_VALUES = 1 << 19
-COMPILING_WORK = 1e11
+"""About what a tile holds, to stay in a core's cache."""
+TILE_PROGRAM_WORK, WHOLE_PROGRAM_WORK = 4e10, 5e11
+"""The work after which a compilation has paid for itself."""
+WHOLE_PROGRAM_PIXELS, MOST_WHOLE_PROGRAMS = 512 * 512, 3
 PROGRESS_FROM_PIXELS = 4_000_000
 # Each tile also has Python's share of the work, which runs on one core at a time.
 MOST_THREADS = 8
@@ -32,65 +43,85 @@ def _unchanged(_: Normalization, mean: np.ndarray, variance: np.ndarray) -> Mome
 
 
 class Engine:
+    """The generator's weights must not change once it has translated."""
+
     def __init__(self, generator: Generator) -> None:
         self.generator = generator
+        self.unrolled = Unrolled(generator)
         self.on_gpu = bool(tf.config.get_visible_devices("GPU"))
         self.threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
-        self.warm: set[Form] = set()
-
-    @cached_property
-    def unrolled(self) -> Unrolled:
-        return Unrolled(self.generator)
-
-    @cached_property
-    def any_size(self) -> AnySize:
-        return AnySize(self.generator)
+        self.weights = cache(programs.prepared_weights)
+        self.tile_programs: dict[tuple[programs.Form, Convolution], programs.Program] = {}
+        self.whole_programs: dict[tuple[int, int], programs.Program] = {}
+        # Once glibc has seen a block this large freed, it stops returning tiles' memory to the kernel.
+        np.empty(31 << 20, np.uint8)
 
     def translate(self, pixels: np.ndarray, request: Request, adjust: Adjust = _unchanged) -> np.ndarray:
+        """uint8 or uint16 [H, W, 3] to the same."""
+        result = np.empty_like(pixels)
+        maps = self.maps(pixels, request, result, adjust)
+        convolved = [map_ for map_ in maps if isinstance(map_, Convolved)]
+        # Norms would blow Winograd's rounding up to a pattern. Plain operators keep a blank picture blank.
+        blank = (pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all()
+        pictures = 0 if blank or self.on_gpu else request.pictures
+
+        repeats = pictures if request.one_size and not request.tile and adjust is _unchanged else 0
+        if program := self._whole_program(maps[0].size, convolved, repeats):
+            return _run_whole(program, maps[0], request, result)
         if request.tile == 0 or (request.tile is None and self.on_gpu):
             try:
-                return self._whole(pixels, request, adjust)
+                with statistics_from(partial(_statistics, adjust)):
+                    return _run_whole(self.generator, maps[0], request, result)
             except tf.errors.ResourceExhaustedError as error:
                 if request.tile == 0:
                     raise UserError("the picture does not fit in memory whole; leave out --tile=0") from error
-        return self._in_tiles(pixels, request, adjust)
 
-    def _whole(self, pixels: np.ndarray, request: Request, adjust: Adjust) -> np.ndarray:
-        def statistics(layer: Normalization, features: tf.Tensor) -> list[tf.Tensor]:
-            # Row by row from one pixel's value, as a plain float32 sum drifts over millions of pixels.
-            shifted = features - features[:, :1, :1]
-            mean = _mean(shifted)
-            variance = _mean(tf.math.squared_difference(shifted, mean))
-            moments = adjust(layer, np.ravel(features[:, :1, :1] + mean), np.ravel(variance))
-            return [tf.constant(moment[None, None, None], tf.float32) for moment in moments]
-
-        style = None if request.code is None else tf.constant(request.code[None])
-        with statistics_from(statistics):
-            outputs = self.any_size(tf.constant(to_depth(pixels, np.float32)[None]), style=style)
-        return quantize(np.asarray(outputs, np.float32)[0], pixels.dtype)
-
-    def _in_tiles(self, pixels: np.ndarray, request: Request, adjust: Adjust) -> np.ndarray:
-        margins = [(0, padded_side(self.generator, side) - side) for side in pixels.shape[:2]]
-        padded = np.pad(pixels, [*margins, (0, 0)], "reflect") if np.any(margins) else pixels
-        maps = self.unrolled.maps(padded, request.code, partial(_tile_side, request.tile), adjust)
-        result = np.empty_like(pixels)
-        plan = Plan.choose([*maps, _Output(maps[-1], result, _tile_side(request.tile, 16, 1))])
-        self._compile([map_ for map_ in maps if isinstance(map_, Convolved)], request.pictures)
-        for share in plan.run(self.threads.map):
-            if padded.size >= 3 * PROGRESS_FROM_PIXELS:
+        self._compile_tiles(convolved, pictures)
+        for share in Plan.choose(maps).run(self.threads.map):
+            if pixels.size >= 3 * PROGRESS_FROM_PIXELS:
                 request.progress(Progress(round(1000 * share), 1000))
         return result
 
-    def _compile(self, layers: list[Convolved], pictures: float) -> None:
-        """Compiles the forms that have enough work ahead to win that time back."""
-        work: Counter[Form] = Counter()
-        for layer in layers:
-            work[layer.form] += round(layer.count * layer.work * pictures)
-        for layer in layers:
-            layer.compiled = work[layer.form] > COMPILING_WORK
-        cold = {layer.form: layer for layer in layers if layer.compiled and layer.form not in self.warm}
-        list(self.threads.map(Convolved.warm_up, cold.values()))
-        self.warm.update(cold)
+    def maps(
+        self, pixels: np.ndarray, request: Request, result: np.ndarray, adjust: Adjust = _unchanged
+    ) -> list[Map]:
+        """The lazy maps that lead from `pixels`, padded as `AnySize` pads them, to `result`."""
+        margins = [(0, padded_side(self.generator, side) - side) for side in pixels.shape[:2]]
+        padded = np.pad(pixels, [*margins, (0, 0)], "reflect") if np.any(margins) else pixels
+        maps = self.unrolled.maps(padded, request.code, partial(_tile_side, request.tile), adjust)
+        return [*maps, _Output(maps[-1], result, _tile_side(request.tile, 16, 1))]
+
+    def _whole_program(
+        self, size: tuple[int, int], maps: list[Convolved], pictures: int
+    ) -> programs.Program | None:
+        if (
+            math.prod(size) > WHOLE_PROGRAM_PIXELS
+            or pictures * sum(map_.work for map_ in maps) <= WHOLE_PROGRAM_WORK
+        ):
+            return None
+        if size not in self.whole_programs and len(self.whole_programs) < MOST_WHOLE_PROGRAMS:
+            stand_ins = {
+                map_.layer: partial(_convolve, map_.geometry, self.weights(map_.layer)) for map_ in maps
+            }
+            shapes = [(1, *size, 3), *(code.shape for code in self.unrolled.inputs[1:])]
+            function = kernels.compiled(partial(self.unrolled.replay, stand_ins), xla=True)
+            self.whole_programs[size] = function.get_concrete_function(*map(tf.TensorSpec, shapes))
+        return self.whole_programs.get(size)
+
+    def _compile_tiles(self, maps: list[Convolved], pictures: int) -> None:
+        """Gives a program to the forms that have enough work ahead."""
+        work: Counter[programs.Form] = Counter()
+        for map_ in maps:
+            work[map_.form] += round(map_.work * pictures)
+        new = {}
+        for map_ in maps:
+            if work[map_.form] > TILE_PROGRAM_WORK:
+                key = map_.form, map_.layer
+                if key not in self.tile_programs:
+                    new[map_.form] = self.tile_programs[key] = map_.form.program(self.weights(map_.layer))
+                map_.program = self.tile_programs[key]
+        # Side by side, as one compilation uses one core.
+        list(self.threads.map(lambda form: new[form](tf.zeros(form.window_shape)), new))
 
 
 class _Output(Tiled):
@@ -101,9 +132,23 @@ class _Output(Tiled):
         self.pixels = pixels
 
     def compute(self, rows: range, columns: range) -> np.ndarray:
-        tile = self.pixels[as_slice(rows), as_slice(columns)]
-        tile[...] = quantize(self.sources[0].copy(rows, columns) * 0.5 + 0.5, tile.dtype)
-        return tile
+        return _write(self.sources[0].copy(rows, columns), self.pixels[as_slice(rows), as_slice(columns)])
+
+
+def _run_whole(function: programs.Program, source: Map, request: Request, result: np.ndarray) -> np.ndarray:
+    inputs = [source.copy(range(source.size[0]), range(source.size[1]))]
+    inputs += [] if request.code is None else [request.code]
+    outputs = np.asarray(function(*(tf.constant(values[None]) for values in inputs)), np.float32)
+    return _write(outputs[0, : result.shape[0], : result.shape[1]], result)
+
+
+def _write(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    pixels[...] = quantize(values * 0.5 + 0.5, pixels.dtype)
+    return pixels
+
+
+def _convolve(geometry: kernels.Geometry, weights: list[tf.Tensor], images: tf.Tensor) -> tf.Tensor:
+    return programs.convolve(geometry, images, *weights)
 
 
 def _tile_side(tile: int | None, values: float, stride: float) -> int:
@@ -112,5 +157,15 @@ def _tile_side(tile: int | None, values: float, stride: float) -> int:
     return 2 ** int(math.log2(TILE_VALUES / values) / 2)
 
 
-def _mean(features: tf.Tensor) -> tf.Tensor:
-    return tf.reduce_mean(tf.reduce_mean(features, 1, keepdims=True), 2, keepdims=True)
+def _statistics(adjust: Adjust, layer: Normalization, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Row by row, and from one pixel's value, as a plain float32 sum drifts over millions of pixels."""
+
+    def average(values: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(tf.reduce_mean(values[0], 0), 0)
+
+    centre = features[0, 0, 0] + average(features - features[0, 0, 0])
+    spread = average(tf.math.squared_difference(features, centre))
+    mean, variance = adjust(layer, centre.numpy(), spread.numpy())
+    return tf.constant(mean[None, None, None], tf.float32), tf.constant(
+        variance[None, None, None], tf.float32
+    )

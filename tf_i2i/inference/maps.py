@@ -14,6 +14,8 @@ Size = tuple[int, int]
 Place = tuple[int, int]
 """A tile's row and column in its grid."""
 Moments = tuple[np.ndarray, np.ndarray]
+WORK_OF_A_VALUE = 500
+"""Writing, measuring and reading a value takes about as long as this many multiplications."""
 
 
 class Map(ABC):
@@ -83,7 +85,7 @@ class Normalized(Map):
 class Tiled(Map):
     """A map that is computed in tiles of `side`, and holds those that are still needed."""
 
-    work = 0.0
+    products = 0.0
     """Multiplications for each value."""
 
     def __init__(self, sources: Sequence[Map], size: Size, channels: int, side: int) -> None:
@@ -94,6 +96,11 @@ class Tiled(Map):
     @property
     def count(self) -> int:
         return self.size[0] * self.size[1] * self.channels
+
+    @property
+    def work(self) -> float:
+        """The time that the whole map takes, counted in a convolution's multiplications."""
+        return self.count * (self.products + WORK_OF_A_VALUE)
 
     @abstractmethod
     def compute(self, rows: range, columns: range) -> np.ndarray:
@@ -133,8 +140,6 @@ class Held(Tiled):
 
 class Resized(Tiled):
     """Bilinear resizing with half-pixel centres, at the float32 positions that TensorFlow samples."""
-
-    work = 4.0
 
     def __init__(self, source: Map, size: Size, side: int) -> None:
         super().__init__([source], size, source.channels, side)

@@ -1,12 +1,13 @@
 """The back end for models with weights: run folders, model folders and built-in models."""
 
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tf_i2i.config import flatten
 from tf_i2i.inference.backend import Backend, PixelFunction, Request
+from tf_i2i.inference.instant import Instant
 from tf_i2i.inference.smoothing import Smoother
 from tf_i2i.media import resize
 from tf_i2i.media.colour import to_depth
@@ -30,19 +31,27 @@ class StoredBackend(Backend):
         self.style_size = self.settings.get("model.style_size", 0)
         self.encodes_styles = bool(self.style_size)
         self.engines: dict[str, Engine] = {}
+        self.instant = cache(partial(Instant.open, model))
 
     @cached_property
     def method(self) -> "Method":
         return self.model.build()
 
     def engine(self, direction: str) -> "Engine":
-        from tf_i2i.inference.engine import Engine
-
         if direction not in self.engines:
-            self.engines[direction] = Engine(self.method.generators[direction])
+            generator = self.method.generators[direction]
+            from tf_i2i.inference.engine import Engine
+
+            self.engines[direction] = Engine(generator)
         return self.engines[direction]
 
+    def prepare(self, request: Request) -> None:
+        self.engine(request.direction)
+
     def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:
+        instant = self.instant(request.direction)
+        if instant and instant.suits(pixels, request):
+            return instant.translate(pixels, request.code)
         return self.engine(request.direction).translate(pixels, request)
 
     def clip(self, request: Request) -> PixelFunction:

@@ -1,8 +1,10 @@
 """Style options: pictures, codes and seeds, alone or mixed by weights."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from tf_i2i.errors import UserError
 from tf_i2i.inference.backend import Backend
 from tf_i2i.media import Picture, read_picture
 from tf_i2i.media.colour import to_depth
-from tf_i2i.media.folders import existing
+from tf_i2i.media.folders import existing, identity
 
 ImageLike = str | os.PathLike[str] | Image.Image | np.ndarray
 Styles = ImageLike | Sequence[ImageLike] | None
@@ -60,9 +62,17 @@ def code_of(backend: Backend, style: np.ndarray, direction: str) -> np.ndarray:
     return style if style.ndim == 1 else backend.encode_style(style, direction)
 
 
-def whole_number(value: Any, flag: str, least: int = 0) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise UserError(f"{flag} must be a whole number, {least} or more, not {value!r}")
+def refuse_overwriting(style: Styles, outputs: Iterable[Path]) -> None:
+    paths = {identity(existing(one)) for one in _listed(style) if isinstance(one, str | os.PathLike)}
+    for output in outputs if paths else ():
+        if identity(output) in paths:
+            raise UserError(f"the output {output} is a style picture, which is never overwritten")
+
+
+def whole_number(value: Any, flag: str, least: int = 0, most: float = math.inf) -> int:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"{least} or more" if most == math.inf else f"from {least} to {most}"
+        raise UserError(f"{flag} must be a whole number, {limits}, not {value!r}")
     return int(value)
 
 
@@ -87,5 +97,5 @@ def _read_style(backend: Backend, style: Any) -> np.ndarray:
 
 def _drawn(backend: Backend, seed: Any) -> np.ndarray:
     # NumPy freezes the legacy generator's numbers, so a seed means one style in every release.
-    words = np.random.SeedSequence(whole_number(seed, "--style_seed")).generate_state(4)
-    return np.random.RandomState(words).standard_normal(backend.style_size).astype(np.float32)
+    random = np.random.RandomState(whole_number(seed, "--style_seed", 0, 2**32 - 1))
+    return random.standard_normal(backend.style_size).astype(np.float32)

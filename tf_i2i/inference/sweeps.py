@@ -15,7 +15,7 @@ from tf_i2i.inference.maps import Held, Map, Normalized, Place, Tiled, overlap, 
 # Bytes of kept maps. Past the first figure, memory is saved while that costs no more than
 # `MOST_EXTRA_WORK`; past the second, at any cost.
 SMALL_MEMORY, LARGE_MEMORY = 2e9, 8e9
-MOST_EXTRA_WORK = 0.6
+MOST_EXTRA_WORK = 0.9
 TILES_AT_ONCE = 16
 
 Parallel = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
@@ -31,7 +31,7 @@ class Sweep:
 
     @property
     def work(self) -> float:
-        return sum(map_.count * (map_.work + 1) for map_ in self.computed if isinstance(map_, Tiled))
+        return sum(map_.work for map_ in self.computed if isinstance(map_, Tiled))
 
 
 class Plan:
@@ -55,7 +55,7 @@ class Plan:
         plans = [cls(maps, {map_ for map_ in maps[:-1] if isinstance(map_, Tiled)})]
         while plans[-1].memory > SMALL_MEMORY:
             # A sum costs nothing itself, but giving it up means keeping both its terms.
-            cheapest = min(plans[-1].fullest, key=lambda map_: (isinstance(map_, Held), map_.work))
+            cheapest = min(plans[-1].fullest, key=lambda map_: (isinstance(map_, Held), map_.products))
             plans.append(cls(maps, plans[-1].kept - {cheapest}))
         frugal = min(plan.memory for plan in plans if plan.work <= plans[0].work * (1 + MOST_EXTRA_WORK))
         limit = max(SMALL_MEMORY, min(frugal, LARGE_MEMORY))

@@ -22,9 +22,11 @@ from tf_i2i.inference.styles import (
     as_picture,
     code_of,
     read_styles,
+    refuse_overwriting,
     shares,
     whole_number,
 )
+from tf_i2i.media.checking import picture_size
 from tf_i2i.media.colour import to_depth
 
 logger = logging.getLogger("tf_i2i")
@@ -32,6 +34,7 @@ logger = logging.getLogger("tf_i2i")
 SMALLEST_TILE = 16
 MOST_ON_A_SHEET = 100
 SHEET_CELL = 1024
+USUAL_FRAMES = 300
 
 
 class Translator:
@@ -58,7 +61,7 @@ class Translator:
     def translate(
         self,
         image: ImageLike,
-        direction: str = "a2b",
+        direction: str | None = None,
         style: Styles = None,
         style_seed: Seeds = None,
         max_side: int | None = None,
@@ -71,7 +74,7 @@ class Translator:
         Args:
             image: a path or PIL image, which gives a PIL image; or an array [H, W] or [H, W, 1 to 4] of
                 uint8, uint16 or floats in [0, 1], which gives [H, W, 3 or 4] of the same type.
-            direction: "a2b" or "b2a".
+            direction: "a2b" or "b2a". The default is "a2b", or the model's only direction.
             style: a picture or a style code, or a list of them to mix.
             style_seed: draws a style, repeatably; a list draws several to mix.
             max_side: work at no more than this on the long side. 0 is full size, None the model's default.
@@ -100,19 +103,22 @@ class Translator:
         With `sheet`, each output is `style_sheet` of that many styles.
         """
         job = media.plan_job(input, output, overwrite)
+        refuse_overwriting(options.get("style"), [target for _, target in job.pending])
         if sheet is not None:
             draw = self._sheet(sheet, **options)
             return media.run_job(
                 job, lambda source, target: media.write_rgb(target, draw(media.read_rgb(source)))
             )
-        request = self._request(**options)
+        request = replace(self._request(**options), pictures=len(job.pending), one_size=_of_one_size(job))
+        if job.pending:
+            self.backend.prepare(request)
         return media.run_job(job, partial(self._translate_file, request, not job.is_folder))
 
     def style_code(
         self,
         style: Styles = None,
         style_seed: Seeds = None,
-        direction: str = "a2b",
+        direction: str | None = None,
         style_weights: Sequence[float] | None = None,
     ) -> np.ndarray:
         """The float32 [style_size] code that these options stand for. `translate` takes it as `style`."""
@@ -131,7 +137,7 @@ class Translator:
 
     def _request(
         self,
-        direction: str = "a2b",
+        direction: str | None = None,
         style: Styles = None,
         style_seed: Seeds = None,
         max_side: int | None = None,
@@ -140,6 +146,7 @@ class Translator:
         progress: Callable[[Progress], None] | None = None,
     ) -> Request:
         backend = self.backend
+        direction = direction or min(backend.directions)
         if direction not in backend.directions:
             raise UserError(
                 f"{backend.name} translates {' and '.join(backend.directions)}, not '{direction}'"
@@ -182,7 +189,8 @@ class Translator:
             raise
 
     def _translate_file(self, request: Request, keep_unfinished: bool, source: Path, target: Path) -> None:
-        frames = partial(self._within_max_side, self.backend.clip(request), request)
+        clip = self.backend.clip(replace(request, pictures=USUAL_FRAMES))
+        frames = partial(self._within_max_side, clip, request)
         if media.is_video(source):
             media.map_video(source, target, frames)
             return
@@ -198,8 +206,7 @@ class Translator:
     def _sheet(
         self, count: int, style: Styles = None, style_seed: Seeds = None, **options: Any
     ) -> PixelFunction:
-        if not 2 <= whole_number(count, "--sheet", 2) <= MOST_ON_A_SHEET:
-            raise UserError(f"--sheet holds up to {MOST_ON_A_SHEET} styles, not {count}")
+        whole_number(count, "--sheet", 2, MOST_ON_A_SHEET)
         if not (self.style_size or self.backend.needs_style_pictures):
             raise UserError(f"{self.backend.name} has no style input, so --sheet does not apply")
         if options.pop("style_weights", None) is not None:
@@ -232,6 +239,14 @@ class Translator:
             )
 
         return draw
+
+
+def _of_one_size(job: media.Job) -> bool:
+    """A guess from the first few files."""
+    try:
+        return len({picture_size(source) for source, _ in job.pending[:8]}) == 1
+    except UserError:
+        return False
 
 
 def _constant(result: np.ndarray, _: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A generator's own `call`, replayed on lazy maps, so that no network is written twice."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from types import MethodType
 from typing import Any
@@ -41,6 +41,14 @@ class Unrolled:
                 maps += call.as_maps(node.outputs[0].shape[-1], side, adjust)
             values[key] = maps[-1] if call.sources else call.run(*call.sources)
         return maps
+
+    def replay(self, stand_ins: Mapping[Any, Callable[..., tf.Tensor]], *inputs: tf.Tensor) -> tf.Tensor:
+        """The generator on real tensors, with other functions standing in for some of its layers."""
+        values = dict(zip(map(id, self.inputs), inputs, strict=True))
+        for key, node in self.steps.items():
+            arguments, keywords = node.arguments.fill_in(values)
+            values[key] = stand_ins.get(node.operation, node.operation.call)(*arguments, **keywords)
+        return values[id(self.output)]
 
     def _visit(self, tensor: keras.KerasTensor) -> None:
         if id(tensor) not in self.steps and not any(tensor is given for given in self.inputs):

@@ -1,0 +1,180 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from keras import ops
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.tiny import TINY
+from tf_i2i import UserError, layers
+from tf_i2i.inference import Request, engine, maps, programs, sweeps
+from tf_i2i.inference.any_size import AnySize
+from tf_i2i.networks import ResNetGenerator
+from tf_i2i.networks.generator import Generator
+
+TENTH_OF_A_GREY_LEVEL = 26
+
+
+def half_dark(height, width):
+    """uint16 noise whose left half is dark: norms that saw one tile each would even it out."""
+    pixels = np.random.default_rng(0).integers(0, 16000, (height, width, 3), np.uint16)
+    pixels[:, width // 2 :] += 45000
+    return pixels
+
+
+def by_keras(generator, pixels, code=None):
+    return AnySize(generator, code)(pixels[None].astype(np.float32) / 65535)[0].numpy() * 65535
+
+
+@pytest.mark.parametrize("method", TINY)
+@settings(max_examples=4)
+@given(height=st.integers(2, 50), width=st.integers(2, 50), tile=st.sampled_from([None, 0, 16, 23]))
+@example(height=33, width=49, tile=16)
+def test_tiles_equal_the_whole_picture(method, loaded, height, width, tile):
+    model, pixels = loaded(method), half_dark(height, width)
+    code = model.style_code(style_seed=3) if model.style_size else None
+    expected = by_keras(model.backend.method.generators["a2b"], pixels, code)
+    assert_allclose(model.translate(pixels, style=code, tile=tile), expected, atol=TENTH_OF_A_GREY_LEVEL)
+
+
+@pytest.mark.parametrize("method", TINY)
+@pytest.mark.parametrize("memory", [0, 12_000])
+def test_maps_that_are_computed_again_give_the_same_picture(method, memory, loaded, monkeypatch):
+    model, pixels = loaded(method), half_dark(68, 20)
+    expected = model.translate(pixels, tile=16)
+    monkeypatch.setattr(sweeps, "SMALL_MEMORY", memory)
+    monkeypatch.setattr(sweeps, "LARGE_MEMORY", memory)
+    monkeypatch.setattr(sweeps, "TILES_AT_ONCE", 1)
+    assert_array_equal(model.translate(pixels, tile=16), expected)
+
+
+def test_a_half_grown_pyramid_is_tiled_too(loaded, monkeypatch):
+    generator, pixels = loaded("single_pair").backend.method.generators["a2b"], half_dark(41, 37)
+    monkeypatch.setattr(generator, "depth", 1)
+    result = engine.Engine(generator).translate(pixels, Request(tile=16))
+    assert_allclose(result, by_keras(generator, pixels), atol=TENTH_OF_A_GREY_LEVEL)
+
+
+class Unusual(Generator):
+    """Geometries and operations that no method uses."""
+
+    def __init__(self):
+        super().__init__()
+        self.down = layers.Convolution(5, 4, stride=2, reflect=True)
+        self.dilated = layers.Convolution(5, 3, dilation=2)
+        self.norm = layers.LayerNormalization()
+        self.up = layers.Convolution(3, 3, upsampling="nearest")
+
+    def call(self, images):
+        features = self.down(images)
+        features = self.norm(features * ops.sigmoid(20 * self.dilated(features)))
+        return ops.tanh(self.up(features) + 0.5 * images)
+
+
+def test_any_generator_of_our_layers_and_pointwise_operations_is_tiled():
+    generator, pixels = Unusual(), half_dark(35, 41)
+    expected = by_keras(generator, pixels)
+    result = engine.Engine(generator).translate(pixels, Request(tile=16))
+    assert_allclose(result, expected, atol=TENTH_OF_A_GREY_LEVEL)
+
+
+@pytest.mark.parametrize("upsampling", ["transposed", "nearest"])
+def test_compiled_tiles_equal_keras_and_serve_every_size(upsampling, monkeypatch):
+    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
+    generator = ResNetGenerator(2, 2, upsampling).create_weights()
+    runner, traced = engine.Engine(generator), []
+    for size in (37, 50), (9, 70):
+        pixels = half_dark(*size)
+        result = runner.translate(pixels, Request(tile=32))
+        assert_allclose(result, by_keras(generator, pixels), atol=TENTH_OF_A_GREY_LEVEL)
+        traced.append(programs._traced.cache_info().currsize)
+    # The head, two steps down, one program for all four layers of the blocks, two steps up and the tail.
+    assert len({form for form, _ in runner.tile_programs}) == 7
+    assert traced[0] == traced[1]
+
+
+def test_wide_layers_match_keras_as_tile_programs_and_as_one_whole_program(loaded, monkeypatch):
+    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 1e8)
+    monkeypatch.setattr(engine, "WHOLE_PROGRAM_WORK", 1e8)
+    monkeypatch.setattr(engine, "MOST_WHOLE_PROGRAMS", 1)
+    model = loaded("adalin", **{"model.channels": 16})
+    runner, code = model.backend.engine("a2b"), model.style_code(style_seed=1)
+    for size in (30, 41), (21, 18):
+        pixels = half_dark(*size)
+        expected = by_keras(runner.generator, pixels, code)
+        assert_allclose(model.translate(pixels, style=code), expected, atol=TENTH_OF_A_GREY_LEVEL)
+    assert list(runner.whole_programs) == [(32, 44)]
+    assert max(len(runner.weights(layer)) for _, layer in runner.tile_programs) == 3  # with a spectrum
+
+
+def test_a_small_job_compiles_nothing(loaded):
+    model = loaded("cyclegan")
+    model.translate(half_dark(64, 64))
+    assert not model.backend.engine("a2b").tile_programs
+
+
+@pytest.mark.parametrize("tile", [None, 0])
+@pytest.mark.parametrize("size", [(1, 1), (30, 45)])
+def test_a_blank_picture_stays_blank(loaded, size, tile, monkeypatch):
+    """Each norm would multiply any rounding error by 1 / sqrt(epsilon)."""
+    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
+    model = loaded("adalin")
+    result = model.translate(np.full((*size, 3), 201, np.uint8), tile=tile)
+    assert_array_equal(result, np.broadcast_to(result[0, 0], (*size, 3)))
+    assert not model.backend.engine("a2b").tile_programs
+
+
+def test_a_gpu_falls_back_to_tiles_unless_they_are_forbidden(loaded, monkeypatch):
+    generator, pixels = loaded("cyclegan").backend.method.generators["a2b"], half_dark(20, 20)
+    runner, expected = engine.Engine(generator), by_keras(generator, pixels)
+
+    def exhausted(*_):
+        raise tf.errors.ResourceExhaustedError(None, None, "out of memory")
+
+    runner.on_gpu = True
+    monkeypatch.setattr(engine, "_statistics", exhausted)
+    assert_allclose(runner.translate(pixels, Request()), expected, atol=TENTH_OF_A_GREY_LEVEL)
+    with pytest.raises(UserError, match="--tile=0"):
+        runner.translate(pixels, Request(tile=0))
+
+
+@pytest.mark.parametrize("channels, size", [(64, (3000, 4000)), (16, (6000, 8000))])
+def test_a_huge_picture_keeps_two_quarter_size_maps(channels, size):
+    runner = engine.Engine(ResNetGenerator(channels, 2).create_weights())
+    pixels = np.broadcast_to(np.uint8(0), (*size, 3))
+    plan = sweeps.Plan.choose(runner.maps(pixels, Request(), pixels))
+    assert plan.memory == 2 * (size[0] // 4) * (size[1] // 4) * 4 * channels * 4
+
+
+def test_the_tiles_that_are_held_stay_near_the_plan(loaded, monkeypatch):
+    monkeypatch.setattr(sweeps, "SMALL_MEMORY", 0)
+    monkeypatch.setattr(sweeps, "LARGE_MEMORY", 20_000)
+    monkeypatch.setattr(sweeps, "TILES_AT_ONCE", 1)
+    runner, pixels = loaded("cyclegan").backend.engine("a2b"), half_dark(512, 16)
+    every = runner.maps(pixels, Request(tile=16), pixels.copy())
+    tiled = [one for one in every[:-1] if isinstance(one, maps.Tiled)]
+    held = [
+        sum(tile.nbytes for one in tiled for tile in one.tiles.values())
+        for _ in sweeps.Plan.choose(every).run(map)
+    ]
+    # The first layer's whole map alone has 512 × 16 × 2 float32 values.
+    assert 0 < max(held) < 32_768
+    assert not any(one.tiles for one in tiled)
+
+
+def test_a_large_picture_reports_its_progress(loaded, monkeypatch):
+    monkeypatch.setattr(engine, "PROGRESS_FROM_PIXELS", 400)
+    reports = []
+    loaded("cyclegan").translate(half_dark(20, 20), progress=reports.append)
+    shares = [report.done / report.total for report in reports]
+    assert shares == sorted(shares) and shares[0] < 0.5 and shares[-1] == 1
+
+
+@given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 8))
+def test_moments_of_tiles_add_up_far_from_zero(height, width, side):
+    values = (1000 + np.random.default_rng(0).normal(size=(height, width, 2))).astype(np.float32)
+    parts = [maps.tile_moments(values[top : top + side]) for top in range(0, height, side)]
+    mean, variance = maps.pooled(parts)
+    assert_allclose(mean, values.mean((0, 1), np.float64), atol=1e-5)
+    assert_allclose(variance, values.var((0, 1), np.float64), atol=1e-5)
