@@ -133,6 +133,27 @@ class Discriminator(nn.Module):
         return scores
 
 
+class TypicalStyle(nn.Module):
+    """From a to b with a style code of zeros."""
+
+    def __init__(self, channels: int, blocks: int, style_size: int, learn_rho: bool) -> None:
+        super().__init__()
+        self.content = ContentEncoder(channels, blocks)
+        self.decoder_b = Decoder(channels, blocks, style_size, learn_rho)
+        self.style_size = style_size
+
+    def forward(self, images: torch.Tensor) -> torch.Tensor:
+        return self.decoder_b(self.content(images), images.new_zeros(len(images), self.style_size))
+
+
+def translator(settings: Settings) -> tuple[nn.Module, Tensors]:
+    model = settings["model"]
+    generator = TypicalStyle(
+        model["channels"], model["blocks"], model["style_size"], model["norm"] == "adalin"
+    )
+    return generator, named(generator)
+
+
 class Trainer:
     def __init__(self, settings: Settings, device: str = "cpu") -> None:
         model, self.weights = settings["model"], settings["loss"]
@@ -153,10 +174,6 @@ class Trainer:
 
     def tensors(self) -> Tensors:
         return named(self.generators) | named(self.discriminators)
-
-    def translate(self, images: torch.Tensor) -> torch.Tensor:
-        style = images.new_zeros(len(images), self.style_size)
-        return self.generators["decoder_b"](self.generators["content"](images), style)
 
     def step(self, a: torch.Tensor, b: torch.Tensor, z: torch.Tensor | None = None) -> Tensors:
         """`z` is the step's random style code, [N, style_size]."""

@@ -94,6 +94,12 @@ class Pool:
         return torch.stack(shown)
 
 
+def translator(settings: Settings) -> tuple[nn.Module, Tensors]:
+    model = settings["model"]
+    generator = Generator(model["channels"], model["blocks"], model["upsampling"])
+    return generator, generator.tensors()
+
+
 class Trainer:
     def __init__(self, settings: Settings, device: str = "cpu") -> None:
         model, self.weights = settings["model"], settings["loss"]
@@ -114,9 +120,6 @@ class Trainer:
             tensors |= self.generators[name].tensors(name)
             tensors |= self.discriminators[domain].tensors(f"discriminator_{domain}")
         return tensors
-
-    def translate(self, images: torch.Tensor) -> torch.Tensor:
-        return self.generators["a2b"](images)
 
     def step(self, a: torch.Tensor, b: torch.Tensor) -> Tensors:
         to_b, to_a, judges = self.generators["a2b"], self.generators["b2a"], self.discriminators

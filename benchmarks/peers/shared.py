@@ -11,6 +11,7 @@ from torch import nn
 
 Settings = Mapping[str, Any]
 Tensors = dict[str, torch.Tensor]
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def initialize(module: nn.Module) -> None:

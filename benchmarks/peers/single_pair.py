@@ -89,15 +89,23 @@ def total_variation(images: torch.Tensor) -> torch.Tensor:
     return 2 * (images.diff(dim=2).square().mean() + images.diff(dim=3).square().mean())
 
 
+def grown(settings: Settings, stage: int) -> Generator:
+    model, stages = settings["model"], len(settings["optimizer"]["stage_shares"])
+    ratio = settings["data"]["first_scale"] ** (1 / max(stages - 1, 1))
+    return Generator(model["channels"], stage % stages + 1, ratio, model["reflect"])
+
+
+def translator(settings: Settings) -> tuple[nn.Module, Tensors]:
+    generator = grown(settings, -1)
+    return generator, named(nn.ModuleDict({"a2b": generator}))
+
+
 class Trainer:
     def __init__(self, settings: Settings, device: str = "cpu", stage: int = -1) -> None:
         """`stage` counts from 0, or from the end if negative."""
         model, self.weights = settings["model"], settings["loss"]
         self.updates = settings["optimizer"]["updates"]
-        stages = len(settings["optimizer"]["stage_shares"])
-        ratio = settings["data"]["first_scale"] ** (1 / max(stages - 1, 1))
-        shape = model["channels"], stage % stages + 1, ratio, model["reflect"]
-        self.generators = nn.ModuleDict({name: Generator(*shape) for name in ("a2b", "b2a")})
+        self.generators = nn.ModuleDict({name: grown(settings, stage) for name in ("a2b", "b2a")})
         self.critics = nn.ModuleDict(
             {f"critic_{d}": Critic(model["critic_channels"], model["reflect"]) for d in "ab"}
         )
@@ -106,9 +114,6 @@ class Trainer:
 
     def tensors(self) -> Tensors:
         return named(self.generators) | named(self.critics)
-
-    def translate(self, images: torch.Tensor) -> torch.Tensor:
-        return self.generators["a2b"](images)
 
     def step(self, a: torch.Tensor, b: torch.Tensor, mix: list[list[float]] | None = None) -> Tensors:
         """`mix` is the real picture's share in the penalty's blend: for each update, in a and in b."""

@@ -43,6 +43,7 @@ def checkpoint(tmp_path):
     [
         ({"blocks": 9}, lambda network: network.state_dict(), True),
         ({"channels": 3}, old_layout, False),
+        ({}, lambda network: {f"_orig_mod.{k}": v for k, v in network.half().state_dict().items()}, True),
         ({"dropout": True}, lambda network: {f"module.{k}": v for k, v in old_layout(network).items()}, True),
     ],
 )
@@ -52,7 +53,7 @@ def test_the_output_is_pytorchs(options, state, zipped, checkpoint, tmp_path):
     import_checkpoint(checkpoint, tmp_path / "model")
     generators = open_model(tmp_path / "model").build().generators
     images = torch.rand(1, 3, 20, 28) * 2 - 1
-    expected = network(images).detach().permute(0, 2, 3, 1).numpy()
+    expected = network.float()(images).detach().permute(0, 2, 3, 1).numpy()
     assert list(generators) == ["a2b"]
     assert expected.std() > 0.1
     np.testing.assert_allclose(

@@ -1,0 +1,88 @@
+"""The rows of the table. A case takes a `Bench`, and returns our timing and the peer's if there is one."""
+
+from collections.abc import Callable
+from functools import partial
+
+from benchmarks.timing.bench import TF_I2I, Bench
+from benchmarks.timing.clock import Timing
+
+Pair = tuple[Timing, Timing | None]
+SCRIPT = ("-m", "benchmarks.peers.translate")
+SIZES = {"256": (256, 256), "1024": (1024, 1024), "333x517": (333, 517)}
+
+
+def training_step(preset: str, stage: int, bench: Bench) -> Pair:
+    shared = {"config": bench.config(preset), "stage": stage, "batch_file": bench.new_folder() / "batch.npz"}
+    pictures = {"a": bench.picture(300, 300, 0), "b": bench.picture(300, 300, 1)}
+    return bench.call("ours.training_step", pictures=pictures, **shared), bench.call(
+        "peer.training_step", **shared
+    )
+
+
+def gatys_iteration(size: tuple[int, int], bench: Bench) -> Pair:
+    shared = {"config": bench.config("gatys"), "photo": bench.picture(*size), "style": bench.picture(*size, 1)}
+    return bench.call("ours.gatys_iteration", **shared), bench.call("peer.gatys_iteration", **shared)
+
+
+def feedforward_translation(size: tuple[int, int], bench: Bench) -> Pair:
+    model, picture = bench.model("gatys_feedforward"), bench.picture(*size)
+    return bench.call("ours.translation", model=model, picture=picture), None
+
+
+def translation(model: str, size: tuple[int, int], bench: Bench) -> Pair:
+    shared = {"model": bench.model(model), "picture": bench.picture(*size)}
+    return bench.call("ours.translation", **shared), bench.call("peer.translation", **shared)
+
+
+def folder_command(model: str, count: int, bench: Bench) -> Pair:
+    flags = {"model": bench.model(model), "input": bench.pictures(count), "output": lambda folder: folder}
+    return bench.command([*TF_I2I, "translate"], max_side=0, **flags), bench.command(SCRIPT, **flags)
+
+
+def photo_command(model: str, size: tuple[int, int], bench: Bench) -> Pair:
+    folder = bench.model(model)
+    flags = {"input": bench.picture(*size), "output": lambda folder: folder / "out.jpg", "repeats": 2}
+    return (
+        bench.command([*TF_I2I, "translate"], model=folder, max_side=0, **flags),
+        bench.command(SCRIPT, model=folder, **flags),
+    )
+
+
+def pair_scores(bench: Bench) -> Pair:
+    files = {name: bench.picture(256, 256, n) for n, name in enumerate(("outputs", "sources", "targets"))}
+    return bench.call("ours.scoring", metrics="sifid,ssim,psnr", **files), None
+
+
+def folder_scores(count: int, bench: Bench) -> Pair:
+    folders = {"outputs": bench.pictures(count), "targets": bench.pictures(count, first=count)}
+    return bench.command([*TF_I2I, "evaluate"], metrics="fid,kid", **folders), None
+
+
+def export_command(model: str, format: str, name: str, bench: Bench) -> Pair:
+    flags = {"model": bench.model(model), "format": format, "output": lambda folder: folder / name}
+    return bench.command([*TF_I2I, "export"], **flags), None
+
+
+CASES: dict[str, Callable[[Bench], Pair]] = {
+    "step/single_pair/first": partial(training_step, "single_pair", 0),
+    "step/single_pair/last": partial(training_step, "single_pair", -1),
+    **{
+        f"step/{preset}": partial(training_step, preset, 0)
+        for preset in ("cyclegan", "cyclegan_small", "adalin", "adalin_small")
+    },
+    **{
+        f"translate/{model}/{name}": partial(translation, model, size)
+        for model in ("single_pair", "cyclegan", "adalin")
+        for name, size in SIZES.items()
+    },
+    "step/gatys": partial(gatys_iteration, (384, 512)),
+    "translate/gatys_feedforward/512": partial(feedforward_translation, (512, 512)),
+    "command/folder/200": partial(folder_command, "cyclegan", 200),
+    "command/photo/chinese_painting": partial(photo_command, "chinese_painting", (768, 1024)),
+    "command/photo/cyclegan": partial(photo_command, "cyclegan", (384, 512)),
+    "score/pair": pair_scores,
+    "command/score/100": partial(folder_scores, 100),
+    "command/export/saved_model": partial(export_command, "cyclegan", "saved_model", "served"),
+    "command/export/tflite": partial(export_command, "cyclegan", "tflite", "model.tflite"),
+    "command/export/keras": partial(export_command, "cyclegan", "keras", "model.keras"),
+}
