@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+import tf_i2i  # noqa: F401  It turns oneDNN off, which has to happen before any test imports TensorFlow.
+
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 

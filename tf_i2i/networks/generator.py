@@ -22,7 +22,11 @@ class Network(keras.Model):
 
     def create_weights(self, *shapes: tuple[int, ...]) -> Self:
         """Builds every layer by tracing a call on inputs of these shapes; nothing is computed."""
-        inputs = map(tf.TensorSpec, shapes or [(1, 32, 32, 3)])
+        shapes = shapes or ((1, 32, 32, 3),)
+        if tf.distribute.has_strategy():  # Mirrored variables cannot be made in a trace.
+            self(*map(tf.zeros, shapes))
+            return self
+        inputs = map(tf.TensorSpec, shapes)
         tf.function(lambda *tensors: self(*tensors), autograph=False).get_concrete_function(*inputs)
         return self
 
