@@ -7,10 +7,13 @@ import importlib
 import os
 from typing import Any
 
+import wrapt
+
 from tf_i2i.errors import UserError
 
 # With oneDNN on, TensorFlow 2.22 can spin forever in its first convolution. XLA does not use it.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+wrapt.register_post_import_hook("tf_i2i.registering:register", "keras")
 
 _HOMES = {"train": "training", "load": "api", "evaluate": "metrics"}
 __all__ = ["UserError", "layers", "networks", *_HOMES]

@@ -24,7 +24,7 @@ FLAGS = {
 def define_flags(flag_values: absl_flags.FlagValues) -> None:
     for name, meaning in FLAGS.items():
         absl_flags.DEFINE_string(name, None, meaning, flag_values=flag_values)
-    absl_flags.DEFINE_enum("direction", "a2b", ["a2b", "b2a"], "The way --model translates.", flag_values)
+    absl_flags.DEFINE_enum("direction", None, ["a2b", "b2a"], "The way --model translates.", flag_values)
 
 
 def run(flags: absl_flags.FlagValues) -> int:

@@ -36,7 +36,7 @@ def define_flags(flag_values: absl_flags.FlagValues) -> None:
         absl_flags.DEFINE_string(name, None, meaning, flag_values)
     for name, meaning in NUMBERS.items():
         absl_flags.DEFINE_integer(name, None, meaning, flag_values=flag_values)
-    absl_flags.DEFINE_enum("direction", "a2b", ["a2b", "b2a"], "The way to translate.", flag_values)
+    absl_flags.DEFINE_enum("direction", None, ["a2b", "b2a"], "The way to translate.", flag_values)
     absl_flags.DEFINE_multi_string("style", None, "A picture to take the style from.", flag_values)
     absl_flags.DEFINE_multi_integer("style_seed", None, "Draws a style, repeatably.", flag_values=flag_values)
     absl_flags.DEFINE_list(

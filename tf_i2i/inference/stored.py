@@ -46,7 +46,8 @@ class StoredBackend(Backend):
         return self.engines[direction]
 
     def prepare(self, request: Request) -> None:
-        self.engine(request.direction)
+        if request.tile is not None or not self.instant(request.direction):
+            self.engine(request.direction)
 
     def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:
         instant = self.instant(request.direction)

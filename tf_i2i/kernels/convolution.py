@@ -31,10 +31,7 @@ def convolve(
 ) -> tf.Tensor:
     """[N, H, W, C] with a [k, k, C, K] kernel, or a [k, k, K, C] one if transposed."""
     if form := portable.active.get():
-        weights = tf.get_static_value(kernel)
-        if bias is None:
-            bias = np.zeros(weights.shape[2 if geometry.upsampling == "transposed" else 3], np.float32)
-        return form.convolve(images, weights, tf.get_static_value(bias), geometry)
+        return form.convolve(images, kernel, bias, geometry)
     return _convolution(geometry)(images, kernel, *([] if bias is None else [bias]))
 
 

@@ -41,28 +41,29 @@ class Portable:
             active.reset(token)
 
     def convolve(
-        self, images: tf.Tensor, kernel: np.ndarray, bias: np.ndarray, geometry: "Geometry"
+        self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, geometry: "Geometry"
     ) -> tf.Tensor:
+        """For the generators' convolutions, which all have a bias and no dilation."""
+        if bias is None or geometry.dilation > 1:
+            raise NotImplementedError(f"no portable form for {geometry} with bias {bias}")
+        values = tf.get_static_value(kernel)
         if geometry.upsampling == "transposed":
             padded = tf.pad(images, [[0, 0], [0, 1], [0, 1], [0, 0]])
-            return self._by_phases(padded, kernel.swapaxes(2, 3), bias, TRANSPOSED_TAPS)
+            return self._by_phases(padded, values.swapaxes(2, 3), bias, TRANSPOSED_TAPS)
         if geometry.upsampling == "nearest":
             padded = _mirror(images, 1, start=0) if geometry.reflect else _pad(images, 1)
-            return self._by_phases(padded, kernel, bias, NEAREST_TAPS)[:, 1:-1, 1:-1]
+            return self._by_phases(padded, values, bias, NEAREST_TAPS)[:, 1:-1, 1:-1]
 
         padded = (_mirror if geometry.reflect else _pad)(images, geometry.padding)
-        if geometry.dilation > 1:
-            spacing = np.eye(geometry.dilation * (len(kernel) - 1) + 1, dtype="f")[:, :: geometry.dilation]
-            kernel = np.einsum("ay,bx,yxck->abck", spacing, spacing, kernel, optimize=True)
-        size, filters = len(kernel), kernel.shape[3]
+        size, _, _, filters = values.shape
         in_blocks = not any((side or self.size_multiple) % BLOCK for side in images.shape[1:3])
         if filters == 3 and size == 2 * geometry.padding + 1 > 3 and geometry.stride == 1 and in_blocks:
             # Three colours leave most of a vector register idle; those of a block of pixels fill it.
             taps = np.stack([np.eye(size + BLOCK - 1, size, -phase, "f") for phase in range(BLOCK)])
-            return self._by_phases(padded, kernel, bias, taps, stride=BLOCK)
+            return self._by_phases(padded, values, bias, taps, stride=BLOCK)
         return self.correlate(padded, kernel, bias, geometry.stride)
 
-    def correlate(self, images: tf.Tensor, kernel: np.ndarray, bias: np.ndarray, stride: int) -> tf.Tensor:
+    def correlate(self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, stride: int) -> tf.Tensor:
         return tf.nn.bias_add(tf.nn.conv2d(images, kernel, stride, "VALID"), bias)
 
     def moments(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -76,12 +77,12 @@ class Portable:
         return tf.math.rsqrt(variance + epsilon)
 
     def _by_phases(
-        self, images: tf.Tensor, kernel: np.ndarray, bias: np.ndarray, taps: np.ndarray, stride: int = 1
+        self, images: tf.Tensor, kernel: np.ndarray, bias: tf.Tensor, taps: np.ndarray, stride: int = 1
     ) -> tf.Tensor:
         """One convolution gives each pixel of a block channels of its own, which are then spread out."""
         merged = np.einsum("pay,qbx,yxck->abcpqk", taps, taps, kernel, optimize=True)
         merged = merged.reshape(*merged.shape[:3], -1)
-        blocks = self.correlate(images, merged, np.tile(bias, len(taps) ** 2), stride)
+        blocks = self.correlate(images, merged, np.tile(tf.get_static_value(bias), len(taps) ** 2), stride)
         return tf.nn.depth_to_space(blocks, len(taps))
 
 
@@ -100,5 +101,6 @@ def _mirror(images: tf.Tensor, margin: int, start: int = 1) -> tf.Tensor:
     for axis in (1, 2) if margin else ():
         lines = [slice(at, at + 1 or None) for at in (*reversed(places), *(-1 - at for at in places))]
         edges = [images[(slice(None),) * axis + (line,)] for line in lines]
-        images = tf.concat([*edges[:margin], images, *edges[margin:]], axis)
+        # In three pieces, because XNNPACK joins no more than five.
+        images = tf.concat([tf.concat(edges[:margin], axis), images, tf.concat(edges[margin:], axis)], axis)
     return images

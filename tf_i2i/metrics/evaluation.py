@@ -38,7 +38,7 @@ def evaluate(
     targets: PathLike | None = None,
     metrics: str | Iterable[str] | None = None,
     model: Any = None,
-    direction: str = "a2b",
+    direction: str | None = None,
     weights: PathLike | None = None,
     json: PathLike | None = None,
     report: PathLike | None = None,
@@ -51,7 +51,7 @@ def evaluate(
         targets: real pictures of the other domain; FID, KID and SIFID compare with them.
         metrics: any of fid, kid, sifid, ssim and psnr. By default, those that suit the pictures given.
         model: a translator, or its path or name, that makes the outputs from `sources`.
-        direction: the way `model` translates.
+        direction: the way `model` translates: "a2b", unless it has only the other.
         weights: Inception v3 as a safetensors file or a hub name, in place of timm/inception_v3.tv_in1k.
         json: a file to write the result to.
         report: an HTML file to write the scores to, with sources and outputs side by side.
@@ -62,7 +62,7 @@ def evaluate(
             raise UserError(f"the path given as {name} is empty")
     if bool(outputs) == bool(model):
         raise UserError("give either outputs to score or a model to make them" + ", not both" * bool(model))
-    if direction not in DIRECTIONS:
+    if direction is not None and direction not in DIRECTIONS:
         raise UserError(f"unknown direction '{direction}': {suggestion(direction, DIRECTIONS)}")
     plan = Plan(outputs, sources, targets, metrics)
     model_path = model if isinstance(model, str | os.PathLike) else None
@@ -81,6 +81,7 @@ def evaluate(
 
         model = load(model_path)
 
+    direction = direction or min(getattr(model, "directions", DIRECTIONS))
     page = Report(len(plan.outputs)) if report else None
     translate = functools.partial(model.translate, direction=direction) if model else None
     result: dict[str, Any] = _scores(plan, networks, translate, page)
