@@ -8,10 +8,10 @@ from statistics import fmean
 
 from tf_i2i import media
 from tf_i2i.errors import UserError
-from tf_i2i.models.stored import save_model
 from tf_i2i.training.journal import Journal, Record
 from tf_i2i.training.plan import Plan
 from tf_i2i.training.previews import Previews
+from tf_i2i.training.run_folder import store_model
 from tf_i2i.training.trainer import Trainer
 
 # Untrained generators invert brightness as often as not.
@@ -98,7 +98,7 @@ class Reporter:
         score = fmean(scores.values())
         best = position.best_kid is None or score < position.best_kid
         if best:
-            save_model(self.folder.best, self.plan.config, tensors, position.stage)
+            store_model(self.folder.best, self.plan.config, tensors, position.stage)
             position.best_kid = score
         listing = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
         logger.info("Step %d: %s%s", position.step, listing, "; the best so far" * best)

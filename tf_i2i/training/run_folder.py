@@ -13,7 +13,7 @@ from tf_i2i.config import TrainingConfig
 from tf_i2i.errors import UserError
 from tf_i2i.files import PARTIAL_PREFIX, check_writable
 from tf_i2i.media.folders import LITTER
-from tf_i2i.models.stored import CONFIG_FILE, StoredModel, save_model
+from tf_i2i.models.stored import CONFIG_FILE, WEIGHTS_FILE, StoredModel, save_model
 from tf_i2i.training.checkpoints import Checkpoint, list_checkpoints, save_checkpoint
 
 
@@ -86,10 +86,7 @@ class RunFolder:
 
     def save(self, config: TrainingConfig, checkpoint: Checkpoint) -> None:
         save_checkpoint(self.checkpoints, checkpoint, config.train.keep_checkpoints)
-        save_model(self.model, config, checkpoint.model_tensors(), checkpoint.position.stage)
-        for path in self.model.glob("[!.]*"):
-            with path.open("ab") as file:
-                os.fsync(file.fileno())
+        store_model(self.model, config, checkpoint.model_tensors(), checkpoint.position.stage)
 
     def restore_model(self, config: TrainingConfig, checkpoint: Checkpoint) -> None:
         """Rewrites model/ unless it is the checkpoint's: a kill can fall between the two."""
@@ -100,4 +97,12 @@ class RunFolder:
             stored = {}
         same = all(name in stored and np.array_equal(stored[name], wanted[name]) for name in wanted)
         if not (same and (self.model / CONFIG_FILE).is_file()):
-            save_model(self.model, config, wanted, checkpoint.position.stage)
+            store_model(self.model, config, wanted, checkpoint.position.stage)
+
+
+def store_model(folder: Path, config: TrainingConfig, tensors: dict[str, np.ndarray], stage: int) -> None:
+    """Returns once the model is on the disk."""
+    save_model(folder, config, tensors, stage)
+    for name in (CONFIG_FILE, WEIGHTS_FILE):
+        with (folder / name).open("ab") as file:
+            os.fsync(file.fileno())

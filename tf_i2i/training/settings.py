@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from tf_i2i.config import Config, Overrides, TrainingConfig, flatten, load_config, override
+from tf_i2i.config import Config, Overrides, TrainingConfig, flatten, load_config, override, presets
 from tf_i2i.config.loading import parse_overrides
 from tf_i2i.errors import UserError
 from tf_i2i.files import PathLike
@@ -51,7 +51,8 @@ def resolve_config(
     """`source` or the run's own config, then the overrides, then the flags. Paths become absolute."""
     if source is None:
         source = folder.config if folder.is_run() else DEFAULT_PRESET
-    config = load_config(source, parse_overrides(overrides) | flags)
+    untrained = str(source) in presets() and not isinstance(load_config(source), TrainingConfig)
+    config = load_config(source, {} if untrained else parse_overrides(overrides) | flags)
     if not isinstance(config, TrainingConfig):
         raise UserError(f"{source} is not trained: give it to 'tf-i2i translate' as --model, with --style")
     needed = type(config).model_fields["directions"].default
