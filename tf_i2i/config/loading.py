@@ -68,7 +68,7 @@ def dump_config(config: Config) -> str:
 
 def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """{"train": {"seed": 1}} becomes {"train.seed": 1}."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in settings.items():
         name = f"{prefix}{key}"
         flat |= flatten(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
