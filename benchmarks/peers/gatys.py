@@ -7,6 +7,7 @@ runs the usual 1,000 L-BFGS iterations at 512 px, on a GPU if there is one.
 
 import argparse
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,8 +17,12 @@ from torch import nn
 from torch.nn import functional
 
 DEPTHS = {16: (2, 2, 3, 3, 1), 19: (2, 2, 4, 4, 1)}
-STYLE_TAPS = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
-CONTENT_TAP = "relu4_2"
+WEIGHTS = {
+    "content": 1,
+    "content_blocks": (0, 0, 0, 1),
+    "smoothness": 0.3,
+    "style_blocks": (1, 1, 1, 0.5, 0.1),
+}
 
 
 class VGG(nn.Module):
@@ -56,29 +61,24 @@ def gram(features: torch.Tensor) -> torch.Tensor:
 
 
 def make_loss(
-    vgg: VGG,
-    photo: torch.Tensor,
-    style: torch.Tensor,
-    style_weight: float,
-    smoothness: float,
-    shares: Sequence[float] = (1, 1, 1, 1, 1),
+    vgg: VGG, photo: torch.Tensor, style: torch.Tensor, weights: Mapping[str, Any]
 ) -> Callable[[torch.Tensor], torch.Tensor]:
     """Each term is relative to its target's squared norm: neural-style's weights fit only Caffe's VGG."""
-    content, painted = vgg(photo)[CONTENT_TAP], vgg(style)
-    grams = [gram(painted[name]) for name in STYLE_TAPS]
-    content_norm, gram_norms = content.square().mean(), [target.square().mean() for target in grams]
+    terms = []
+    for term, picture, statistic, index in ("content", photo, nn.Identity(), 2), ("style", style, gram, 1):
+        taps, shares = vgg(picture), weights[f"{term}_blocks"]
+        for block, share in enumerate(shares, 1):
+            if share:
+                target = statistic(taps[name := f"relu{block}_{index}"])
+                weight = weights[term] * share / sum(shares) / target.square().mean()
+                terms.append((name, statistic, target, weight))
 
     def loss(image: torch.Tensor) -> torch.Tensor:
         taps = vgg(image)
-        total = functional.mse_loss(taps[CONTENT_TAP], content) / content_norm
-        for name, target, norm, share in zip(STYLE_TAPS, grams, gram_norms, shares, strict=True):
-            total = (
-                total
-                + style_weight * share / sum(shares) * functional.mse_loss(gram(taps[name]), target) / norm
-            )
-        return total + smoothness * 2 * (
-            image.diff(dim=2).square().mean() + image.diff(dim=3).square().mean()
-        )
+        total = 2 * weights["smoothness"] * sum(image.diff(dim=axis).square().mean() for axis in (2, 3))
+        for name, statistic, target, weight in terms:
+            total = total + weight * functional.mse_loss(statistic(taps[name]), target)
+        return total
 
     return loss
 
@@ -108,15 +108,13 @@ def neural_style(
     iterations: int = 1000,
     start: str = "noise",
     style_weight: float = 15.0,
-    smoothness: float = 0.3,
-    shares: Sequence[float] = (1, 1, 1, 0.5, 0.1),
     rates: Sequence[int] = (1, 1, 1, 1, 1),
 ) -> Image.Image:
     """neural-style's usual run: plain VGG, one scale, both pictures at one long side, from faint noise."""
     device = "cuda" if torch.cuda.is_available() else "cpu"
     content, painting = (to_tensor(picture, side).to(device) for picture in (photo, style))
     loss = make_loss(
-        VGG(load_file(weights), rates).to(device), content, painting, style_weight, smoothness, shares
+        VGG(load_file(weights), rates).to(device), content, painting, WEIGHTS | {"style": style_weight}
     )
     torch.manual_seed(0)
     image = content.clone() if start == "photo" else 0.01 * torch.randn_like(content)

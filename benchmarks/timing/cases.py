@@ -20,7 +20,11 @@ def training_step(preset: str, stage: int, bench: Bench) -> Pair:
 
 
 def gatys_iteration(size: tuple[int, int], bench: Bench) -> Pair:
-    shared = {"config": bench.config("gatys"), "photo": bench.picture(*size), "style": bench.picture(*size, 1)}
+    shared = {
+        "config": bench.config("gatys"),
+        "photo": bench.picture(*size),
+        "style": bench.picture(*size, 1),
+    }
     return bench.call("ours.gatys_iteration", **shared), bench.call("peer.gatys_iteration", **shared)
 
 

@@ -34,10 +34,11 @@ def training_step(config: str, stage: int, batch_file: str) -> Work:
 def gatys_iteration(config: str, photo: str, style: str) -> Work:
     settings, pictures = yaml.safe_load(Path(config).read_bytes()), [Image.open(photo), Image.open(style)]
     tensors = load_tensors(settings["vgg"]["weights"], tensor_names("vgg16"))
-    vgg = gatys.VGG({name: torch.tensor(tensor) for name, tensor in tensors.items()}, settings["vgg"]["rates"])
+    vgg = gatys.VGG(
+        {name: torch.tensor(tensor) for name, tensor in tensors.items()}, settings["vgg"]["rates"]
+    )
     content, painting = (gatys.to_tensor(picture, max(picture.size)).to(DEVICE) for picture in pictures)
-    weights = (settings["loss"][name] for name in ("style", "smoothness", "style_blocks"))
-    loss = gatys.make_loss(vgg.to(DEVICE), content, painting, *weights)
+    loss = gatys.make_loss(vgg.to(DEVICE), content, painting, settings["loss"])
     return gatys.make_iteration(loss, content.clone(), settings["optimizer"]["history"])
 
 

@@ -38,13 +38,16 @@ class PerceptualLoss(Section):
     """Weight of the distance to the style's Gram matrices."""
     smoothness: Weight = 0.0
     """Weight of the total variation."""
+    content_blocks: tuple[Weight, Weight, Weight, Weight] = (0.0, 0.0, 0.0, 1.0)
+    """Each block's share of the content loss. The early ones hold edges in place, the fourth only shapes."""
     style_blocks: tuple[Weight, Weight, Weight, Weight, Weight] = (1.0, 1.0, 1.0, 1.0, 1.0)
     """Each block's share of the style loss, from fine grain to large shapes."""
 
     @model_validator(mode="after")
     def _something_counts(self) -> "PerceptualLoss":
-        if not any(self.style_blocks):
-            raise ValueError("style_blocks are all 0; to leave the style out, set loss.style to 0")
+        for term, blocks in ("content", self.content_blocks), ("style", self.style_blocks):
+            if not any(blocks):
+                raise ValueError(f"{term}_blocks are all 0; to leave the {term} out, set loss.{term} to 0")
         if not (self.content or self.style):
             raise ValueError("content and style are both 0, which leaves nothing to aim for")
         return self

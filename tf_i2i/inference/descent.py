@@ -14,20 +14,22 @@ Losses = dict[str, float]
 Objective = Callable[[np.ndarray], tuple[Losses, np.ndarray]]
 """From a picture to the terms of its loss, and the gradient of their sum."""
 Descent = Iterator[tuple[np.ndarray, Losses]]
+Prior = Callable[[np.ndarray], np.ndarray]
+"""A positive definite linear map: L-BFGS's first guess at the inverse Hessian, up to a factor."""
 Pair = tuple[np.ndarray, np.ndarray, float]
 """A step, the change in the gradient over it, and their dot product."""
 
 FIRST_STEP = 0.01  # root mean square, on pixels in [-1, 1]
 
 
-def lbfgs(objective: Objective, picture: np.ndarray, history: int) -> Descent:
+def lbfgs(objective: Objective, picture: np.ndarray, history: int, prior: Prior) -> Descent:
     """Takes whole steps, as neural-style does, but halves one that is worse than all of the last few."""
     losses, gradient = objective(picture)
     pairs: deque[Pair] = deque(maxlen=history)
     recent = deque([sum(losses.values())], maxlen=5)
     yield picture, losses
     while True:
-        step = _direction(gradient, pairs)
+        step = _direction(gradient, pairs, prior)
         while True:
             moved = picture + step
             new_losses, new_gradient = objective(moved)
@@ -43,20 +45,40 @@ def lbfgs(objective: Objective, picture: np.ndarray, history: int) -> Descent:
         yield picture, losses
 
 
-def _direction(gradient: np.ndarray, pairs: Sequence[Pair]) -> np.ndarray:
+def _direction(gradient: np.ndarray, pairs: Sequence[Pair], prior: Prior) -> np.ndarray:
     """The two-loop recursion (Nocedal and Wright, algorithm 7.4)."""
     direction = -gradient
     if not pairs:
-        return direction * (FIRST_STEP / ((_dot(gradient, gradient) / gradient.size) ** 0.5 or 1))
+        direction = prior(direction)
+        return direction * (FIRST_STEP / ((_dot(direction, direction) / direction.size) ** 0.5 or 1))
     shares = []
     for step, change, curvature in reversed(pairs):
         shares.append(_dot(step, direction) / curvature)
         direction -= shares[-1] * change
     _, change, curvature = pairs[-1]
-    direction *= curvature / (_dot(change, change) or 1)
+    direction = prior(direction) * (curvature / (_dot(change, prior(change)) or 1))
     for step, change, curvature in pairs:
         direction += (shares.pop() - _dot(change, direction) / curvature) * step
     return direction
+
+
+def natural_prior(size: tuple[int, int]) -> Prior:
+    """Favours the changes that pictures vary by: broad ones over fine ones, and brightness over hue.
+
+    VGG's gradient is the other way round, so without this the colours and the large shapes take
+    hundreds of iterations to follow the fine grain. It changes the path, and not the loss.
+    """
+    from scipy import fft
+
+    rows, columns = (np.arange(side, dtype=np.float32) / (2 * side) for side in size)
+    gain = (np.hypot(rows[:, None], columns) + 0.01) ** -1.5
+
+    def prior(change: np.ndarray) -> np.ndarray:
+        planes = np.ascontiguousarray(change.transpose(2, 0, 1))
+        spectrum = fft.dctn(0.3 * planes + 0.7 * planes.mean(axis=0), axes=(1, 2), norm="ortho")
+        return np.stack(list(fft.idctn(spectrum * gain, axes=(1, 2), norm="ortho")), axis=-1)
+
+    return prior
 
 
 def _dot(first: np.ndarray, second: np.ndarray) -> float:

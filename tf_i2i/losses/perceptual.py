@@ -16,26 +16,31 @@ from tf_i2i.losses.reconstruction import total_variation
 
 Taps = Mapping[str, tf.Tensor]
 STYLE_TAPS = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
-CONTENT_TAP = "relu4_2"
+CONTENT_TAPS = ("relu1_2", "relu2_2", "relu3_2", "relu4_2")
 
 
 def perceptual_losses(
-    images: tf.Tensor, taps: Taps, content: tf.Tensor, grams: Sequence[tf.Tensor], weights: PerceptualLoss
+    images: tf.Tensor, taps: Taps, content: Taps, grams: Taps, weights: PerceptualLoss
 ) -> dict[str, tf.Tensor]:
     """The weighted terms for `images`, whose features are `taps`, against the photo's and the style's."""
-    shares = np.divide(weights.style_blocks, sum(weights.style_blocks)).tolist()
-    style = sum(
-        share * relative_error(gram(taps[name]), target)
-        for name, target, share in zip(STYLE_TAPS, grams, shares, strict=True)
-        if share
-    )
+    content_shares = _shares(CONTENT_TAPS, weights.content_blocks, weights.content)
+    style_shares = _shares(STYLE_TAPS, weights.style_blocks, weights.style)
     losses = {
-        "content": weights.content * relative_error(taps[CONTENT_TAP], content),
-        "style": weights.style * style,
+        "content": sum(w * relative_error(taps[name], content[name]) for name, w in content_shares.items()),
+        "style": sum(w * relative_error(gram(taps[name]), grams[name]) for name, w in style_shares.items()),
     }
     if weights.smoothness:
         losses["smoothness"] = weights.smoothness * total_variation(images)
     return losses
+
+
+def content_features(taps: Taps, weights: PerceptualLoss) -> Taps:
+    """Those of a photo's features that the loss reads."""
+    return {name: taps[name] for name in _shares(CONTENT_TAPS, weights.content_blocks, 1)}
+
+
+def _shares(names: Sequence[str], blocks: Sequence[float], total: float) -> dict[str, float]:
+    return {name: total * share / sum(blocks) for name, share in zip(names, blocks, strict=True) if share}
 
 
 def relative_error(values: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
@@ -64,7 +69,7 @@ def style_grams(
     styles: Sequence[np.ndarray],
     area: float,
     weights: Sequence[float] = (),
-) -> list[tf.Tensor]:
+) -> Taps:
     """The weighted mean Gram matrices of uint8 [H, W, 3] `styles`, each resized to about `area` pixels."""
     each = []
     for style in styles:
@@ -73,8 +78,8 @@ def style_grams(
         limits = SMALLEST_SIDE, max(area / SMALLEST_SIDE, SMALLEST_SIDE)
         height, width = np.round(shape * np.sqrt(area / shape.prod())).clip(*limits).astype(int).tolist()
         taps = network(tf.constant(media.resize(style, (height, width))[None] / 127.5 - 1, tf.float32))
-        each.append([gram(taps[name]) for name in STYLE_TAPS])
-    return [
-        tf.constant(np.average(grams, axis=0, weights=weights or None), tf.float32)
-        for grams in zip(*each, strict=True)
-    ]
+        each.append({name: gram(taps[name]) for name in STYLE_TAPS})
+    return {
+        name: tf.constant(np.average([grams[name] for grams in each], 0, weights or None), tf.float32)
+        for name in STYLE_TAPS
+    }

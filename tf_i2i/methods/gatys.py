@@ -8,7 +8,7 @@ import tensorflow as tf
 from tf_i2i import media
 from tf_i2i.config.gatys import FeedForwardConfig
 from tf_i2i.errors import UserError
-from tf_i2i.losses.perceptual import CONTENT_TAP, perceptual_losses, style_grams
+from tf_i2i.losses.perceptual import content_features, perceptual_losses, style_grams
 from tf_i2i.methods.base import Batch, Losses, Method, Stage, Update, linear_decay, trainable
 from tf_i2i.methods.sampling import Augmentation
 from tf_i2i.networks.resnet import ResNetGenerator
@@ -34,7 +34,7 @@ class FeedForward(Method[FeedForwardConfig]):
         self.vgg = VGG.pretrained(load_vgg_weights(vgg.weights), vgg.rates, vgg.strides)
         area = (data.crop_size * self.config.style.scale) ** 2
         grams = style_grams(self.vgg, [media.read_rgb(data.b)], area)
-        self.grams = [tf.Variable(gram, trainable=False) for gram in grams]
+        self.grams = {name: tf.Variable(gram, trainable=False) for name, gram in grams.items()}
         return {}  # All of this follows from the config, so a checkpoint needs none of it.
 
     def current_stage(self) -> Stage:
@@ -46,7 +46,7 @@ class FeedForward(Method[FeedForwardConfig]):
         )
 
     def step(self, batch: Batch, update: Mapping[str, Update]) -> Losses:
-        content = self.vgg(batch["a"])[CONTENT_TAP]
+        content = content_features(self.vgg(batch["a"]), self.config.loss)
         with tf.GradientTape() as tape:
             painted = self.generators["a2b"](batch["a"])
             losses = perceptual_losses(painted, self.vgg(painted), content, self.grams, self.config.loss)

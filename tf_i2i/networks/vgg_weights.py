@@ -1,5 +1,7 @@
 """Pretrained VGG16 or VGG19 convolutions, up to the fifth block's first. Imports no TensorFlow."""
 
+from itertools import chain
+
 import numpy as np
 
 from tf_i2i.errors import UserError
@@ -29,13 +31,16 @@ def load_vgg_weights(source: PathLike) -> Blocks:
             raise error from None
 
 
-def _load(source: PathLike, name: str) -> Blocks:
-    places = [place for block in LAYOUTS[name] for place in block]
-    tensors = load_tensors(source, (f"features.{p}.{part}" for p in places for part in ("weight", "bias")))
+def tensor_names(layout: str) -> list[str]:
+    return [f"features.{place}.{part}" for place in chain(*LAYOUTS[layout]) for part in ("weight", "bias")]
+
+
+def _load(source: PathLike, layout: str) -> Blocks:
+    tensors = load_tensors(source, tensor_names(layout))
     channels, convolutions = 3, {}
-    for place in places:
+    for place in chain(*LAYOUTS[layout]):
         kernel, bias = tensors[f"features.{place}.weight"], tensors[f"features.{place}.bias"]
         if kernel.shape != (*bias.shape, channels, 3, 3):
             raise UserError(f"{source} is no VGG: 'features.{place}.weight' has the shape {kernel.shape}")
         channels, convolutions[place] = len(bias), (kernel.transpose(2, 3, 1, 0), bias)
-    return [[convolutions[place] for place in block] for block in LAYOUTS[name]]
+    return [[convolutions[place] for place in block] for block in LAYOUTS[layout]]
