@@ -32,12 +32,19 @@ def resize(pixels: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     `tf.image.resize` rounds a few pixels the other way, and a generator amplifies that.
     """
 
-    def resized() -> tf.Tensor:
-        across = tf.transpose(_resize_rows(tf.transpose(pixels, [1, 0, 2]), size[1]), [1, 0, 2])
-        return _resize_rows(across, size[0])
+    def across(pixels: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(_resize_rows(tf.transpose(pixels, [1, 0, 2]), size[1]), [1, 0, 2])
 
-    same = tf.reduce_all(tf.shape(pixels)[:2] == size)
-    return tf.ensure_shape(tf.cond(same, lambda: pixels, resized), [None, None, 3])
+    def resized() -> tf.Tensor:
+        # Each pass rounds, so their order matters. This is the order that Pillow 13 chooses.
+        return tf.cond(
+            lost[0] > tf.maximum(2 * lost[1], 0),
+            lambda: across(_resize_rows(pixels, size[0])),
+            lambda: _resize_rows(across(pixels), size[0]),
+        )
+
+    lost = tf.shape(pixels)[:2] - size
+    return tf.ensure_shape(tf.cond(tf.reduce_all(lost == 0), lambda: pixels, resized), [None, None, 3])
 
 
 def _resize_rows(pixels: tf.Tensor, count: tf.Tensor) -> tf.Tensor:

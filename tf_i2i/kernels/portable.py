@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 # [phase, tap, row]: the rows of the original kernel that one tap of one output phase adds up.
 NEAREST_TAPS = np.array([[[1, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, 1, 1]]], np.float32)
 TRANSPOSED_TAPS = np.array([[[0, 1, 0], [0, 0, 0]], [[0, 0, 1], [1, 0, 0]]], np.float32)
-BLOCK = 4
 
 active: ContextVar["Portable | None"] = ContextVar("portable", default=None)
 
@@ -55,12 +54,15 @@ class Portable:
             return self._by_phases(padded, values, bias, NEAREST_TAPS)[:, 1:-1, 1:-1]
 
         padded = (_mirror if geometry.reflect else _pad)(images, geometry.padding)
-        size, _, _, filters = values.shape
-        in_blocks = not any((side or self.size_multiple) % BLOCK for side in images.shape[1:3])
-        if filters == 3 and size == 2 * geometry.padding + 1 > 3 and geometry.stride == 1 and in_blocks:
-            # Three colours leave most of a vector register idle; those of a block of pixels fill it.
-            taps = np.stack([np.eye(size + BLOCK - 1, size, -phase, "f") for phase in range(BLOCK)])
-            return self._by_phases(padded, values, bias, taps, stride=BLOCK)
+        size, _, channels, filters = values.shape
+        # Three colours leave most of a vector register idle, and those of a block of pixels fill it. Going
+        # in, blocks also shrink XNNPACK's table of every window's pixels, its largest use of memory.
+        block = 4 if filters == 3 else 2 if channels == 3 else 0
+        keeps_size = size == 2 * geometry.padding + 1 and geometry.stride == 1
+        sides = [side or self.size_multiple for side in images.shape[1:3]]
+        if block and size > 3 and keeps_size and not any(side % block for side in sides):
+            taps = np.stack([np.eye(size + block - 1, size, -phase, "f") for phase in range(block)])
+            return self._by_phases(padded, values, bias, taps, stride=block)
         return self.correlate(padded, kernel, bias, geometry.stride)
 
     def correlate(self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, stride: int) -> tf.Tensor:
