@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pydantic
@@ -34,7 +34,7 @@ class Traits(pydantic.BaseModel):
     """What an export says about itself."""
 
     format_version: int = FORMAT_VERSION
-    direction: Literal["a2b", "b2a"] = "a2b"
+    direction: str = "a2b"
     max_side: int = 0
     style_size: int = 0
     most_pixels: int = 0

@@ -53,6 +53,9 @@ class StoredBackend(Backend):
         instant = self.instant(request.direction)
         if instant and instant.suits(pixels, request):
             return instant.translate(pixels, request.code)
+        if instant:  # LiteRT would otherwise keep its memory beside the engine's.
+            self.instant.cache_clear()
+            del instant
         return self.engine(request.direction).translate(pixels, request)
 
     def clip(self, request: Request) -> PixelFunction:
