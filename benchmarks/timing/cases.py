@@ -67,6 +67,13 @@ def export_command(model: str, format: str, name: str, bench: Bench) -> Pair:
     return bench.command([*TF_I2I, "export"], **flags), None
 
 
+def exported_translation(model: str, format: str, name: str, bench: Bench) -> Pair:
+    folder, picture, output = bench.model(model), bench.picture(256, 256), bench.new_folder() / name
+    bench.command([*TF_I2I, "export"], model=folder, format=format, output=output)
+    ours = bench.call("ours.translation", model=output, picture=picture)
+    return ours, bench.call("peer.translation", model=folder, picture=picture)
+
+
 CASES: dict[str, Callable[[Bench], Pair]] = {
     "step/single_pair/first": partial(training_step, "single_pair", 0),
     "step/single_pair/last": partial(training_step, "single_pair", -1),
@@ -89,4 +96,9 @@ CASES: dict[str, Callable[[Bench], Pair]] = {
     "command/export/saved_model": partial(export_command, "cyclegan", "saved_model", "served"),
     "command/export/tflite": partial(export_command, "cyclegan", "tflite", "model.tflite"),
     "command/export/keras": partial(export_command, "cyclegan", "keras", "model.keras"),
+    **{
+        f"exported/{model}/{format}": partial(exported_translation, model, format, name)
+        for model in ("chinese_painting", "cyclegan")
+        for format, name in (("saved_model", "served"), ("tflite", "model.tflite"))
+    },
 }
