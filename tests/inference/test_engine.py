@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.tiny import TINY
 from tf_i2i import UserError, layers
-from tf_i2i.inference import Request, engine, maps, programs, sweeps
+from tf_i2i.inference import Request, convolved, engine, maps, programs, samples, sweeps
 from tf_i2i.inference.any_size import AnySize
 from tf_i2i.networks import ResNetGenerator
 from tf_i2i.networks.generator import Generator
@@ -21,6 +21,10 @@ def half_dark(height, width):
     pixels = np.random.default_rng(0).integers(0, 16000, (height, width, 3), np.uint16)
     pixels[:, width // 2 :] += 45000
     return pixels
+
+
+def ending_in_a_copy(every):
+    return [*every, maps.Held(every[-1], 16)]
 
 
 def by_keras(generator, pixels, code=None):
@@ -84,7 +88,7 @@ def test_compiled_tiles_equal_keras_and_serve_every_size(upsampling, monkeypatch
     monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
     generator = ResNetGenerator(2, 2, upsampling).create_weights()
     runner, traced = engine.Engine(generator), []
-    for size in (37, 50), (9, 70):
+    for size in (59, 70), (27, 90):
         pixels = half_dark(*size)
         result = runner.translate(pixels, Request(tile=32))
         assert_allclose(result, by_keras(generator, pixels), atol=TENTH_OF_A_GREY_LEVEL)
@@ -98,9 +102,11 @@ def test_wide_layers_match_keras_as_tile_programs_and_as_one_whole_program(loade
     monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 1e8)
     monkeypatch.setattr(engine, "WHOLE_PROGRAM_WORK", 1e8)
     monkeypatch.setattr(engine, "MOST_WHOLE_PROGRAMS", 1)
+    monkeypatch.setattr(engine, "TILE_VALUES", 1 << 12)
+    monkeypatch.setattr(convolved, "LARGE_MAP", 0)
     model = loaded("adalin", **{"model.channels": 16})
     runner, code = model.backend.engine("a2b"), model.style_code(style_seed=1)
-    for size in (30, 41), (21, 18):
+    for size in (30, 41), (50, 38):
         pixels = half_dark(*size)
         expected = by_keras(runner.generator, pixels, code)
         assert_allclose(model.translate(pixels, style=code), expected, atol=TENTH_OF_A_GREY_LEVEL)
@@ -143,7 +149,7 @@ def test_a_gpu_falls_back_to_tiles_unless_they_are_forbidden(loaded, monkeypatch
 def test_a_huge_picture_keeps_two_quarter_size_maps(channels, size):
     runner = engine.Engine(ResNetGenerator(channels, 2).create_weights())
     pixels = np.broadcast_to(np.uint8(0), (*size, 3))
-    plan = sweeps.Plan.choose(runner.maps(pixels, Request(), pixels))
+    plan = sweeps.Plan.choose(ending_in_a_copy(runner.maps(maps.Pixels(pixels), Request())))
     assert plan.memory == 2 * (size[0] // 4) * (size[1] // 4) * 4 * channels * 4
 
 
@@ -152,7 +158,7 @@ def test_the_tiles_that_are_held_stay_near_the_plan(loaded, monkeypatch):
     monkeypatch.setattr(sweeps, "LARGE_MEMORY", 20_000)
     monkeypatch.setattr(sweeps, "TILES_AT_ONCE", 1)
     runner, pixels = loaded("cyclegan").backend.engine("a2b"), half_dark(512, 16)
-    every = runner.maps(pixels, Request(tile=16), pixels.copy())
+    every = ending_in_a_copy(runner.maps(maps.Pixels(pixels), Request(tile=16)))
     tiled = [one for one in every[:-1] if isinstance(one, maps.Tiled)]
     held = [
         sum(tile.nbytes for one in tiled for tile in one.tiles.values())
@@ -174,7 +180,7 @@ def test_a_large_picture_reports_its_progress(loaded, monkeypatch):
 @given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 8))
 def test_moments_of_tiles_add_up_far_from_zero(height, width, side):
     values = (1000 + np.random.default_rng(0).normal(size=(height, width, 2))).astype(np.float32)
-    parts = [maps.tile_moments(values[top : top + side]) for top in range(0, height, side)]
-    mean, variance = maps.pooled(parts)
+    parts = [samples.measured(values[top : top + side]) for top in range(0, height, side)]
+    _, mean, variance = samples.pooled(parts)
     assert_allclose(mean, values.mean((0, 1), np.float64), atol=1e-5)
     assert_allclose(variance, values.var((0, 1), np.float64), atol=1e-5)

@@ -8,7 +8,7 @@ tf-i2i translate --model=runs/dogs --input=cat.jpg --output=dogs.png --sheet=8
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags as absl_flags
 
@@ -57,7 +57,7 @@ def run(flags: absl_flags.FlagValues) -> int:
     translator = load(flags.model, flags.set)
     names = "overwrite", "direction", "style", "style_seed", "style_weights", *NUMBERS
     with _progress_bar() as progress:
-        options = {name: flags[name].value for name in names}
+        options: dict[str, Any] = {name: flags[name].value for name in names}
         result = translator.translate_files(flags.input, flags.output, progress=progress, **options)
     written, kept, failed = len(result.written), len(result.kept), len(result.failed)
     if written + kept + failed > 1:

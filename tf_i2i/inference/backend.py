@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from tf_i2i.errors import UserError
 
@@ -89,8 +88,8 @@ class Backend(ABC):
         raise UserError(f"{self.name} cannot take a style from a picture")
 
 
-def quantize(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+def quantize(values: np.ndarray, dtype: type[np.integer] | np.dtype[Any]) -> np.ndarray:
     """Floats in [0, 1] as uint8 or uint16: the way back from `media.colour.to_depth`."""
     scaled = np.clip(values, 0, 1)
-    scaled *= np.iinfo(np.dtype(dtype)).max
+    scaled *= np.iinfo(dtype).max
     return np.rint(scaled, out=scaled).astype(dtype)

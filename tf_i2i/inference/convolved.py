@@ -10,6 +10,7 @@ from tf_i2i.inference.programs import Form, Program, plain_weights
 from tf_i2i.layers import Convolution
 
 ALIGNMENT = 64
+LARGE_MAP = 1 << 25
 
 
 class Convolved(Tiled):
@@ -42,15 +43,18 @@ class Convolved(Tiled):
 
     def compute(self, rows: range, columns: range) -> np.ndarray:
         down, across = self.reach(rows), self.reach(columns)
+        # Plain operators are half as fast, so they take the slivers along a map's edges.
+        program = self.program if 2 * len(rows) * len(columns) >= self.side**2 else None
         fitted = 1, len(down), len(across), self.sources[0].channels
-        window = _aligned(self.form.window_shape if self.program else fitted)
+        window = _aligned(self.form.window_shape if program else fitted)
         window[0, len(down) :] = window[0, :, len(across) :] = 0
         self._read_padded(down, across, window[0, : len(down), : len(across)])
         tensor = tf.experimental.dlpack.from_dlpack(window.__dlpack__())
-        outputs = (
-            self.program(tensor) if self.program else self.form.convolve(tensor, *plain_weights(self.layer))
-        )
-        return np.asarray(outputs)[0, : len(rows), : len(columns)]
+        outputs = program(tensor) if program else self.form.convolve(tensor, *plain_weights(self.layer))
+        tile = np.asarray(outputs)[0, : len(rows), : len(columns)]
+        # glibc cannot fit one of TensorFlow's aligned blocks into the gap that another has left, so
+        # keeping them would double a large map's memory.
+        return tile.copy() if self.count > LARGE_MAP else tile
 
     def _read_padded(self, rows: range, columns: range, out: np.ndarray) -> None:
         """Reads the source, and pads only where the rectangle passes the edge of the whole map."""

@@ -11,6 +11,7 @@ import math
 import os
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -22,7 +23,7 @@ from tf_i2i.inference import programs
 from tf_i2i.inference.any_size import padded_side
 from tf_i2i.inference.backend import Progress, Request, quantize
 from tf_i2i.inference.convolved import Convolved
-from tf_i2i.inference.maps import Map, Moments, Tiled, as_slice
+from tf_i2i.inference.maps import Map, Moments, Pixels, Tiled, as_slice
 from tf_i2i.inference.sweeps import Plan
 from tf_i2i.inference.unrolling import Adjust, Unrolled
 from tf_i2i.layers import Convolution, Normalization, statistics_from
@@ -58,54 +59,50 @@ class Engine:
 
     def translate(self, pixels: np.ndarray, request: Request, adjust: Adjust = _unchanged) -> np.ndarray:
         """uint8 or uint16 [H, W, 3] to the same."""
+        margins = [(0, padded_side(self.generator, side) - side) for side in pixels.shape[:2]]
+        source = Pixels(np.pad(pixels, [*margins, (0, 0)], "reflect") if np.any(margins) else pixels)
         result = np.empty_like(pixels)
-        maps = self.maps(pixels, request, result, adjust)
-        convolved = [map_ for map_ in maps if isinstance(map_, Convolved)]
         # Norms would blow Winograd's rounding up to a pattern. Plain operators keep a blank picture blank.
         blank = (pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all()
-        pictures = 0 if blank or self.on_gpu else request.pictures
+        if blank or self.on_gpu:
+            request = replace(request, pictures=0)
 
-        repeats = pictures if request.one_size and not request.tile and adjust is _unchanged else 0
-        if program := self._whole_program(maps[0].size, convolved, repeats):
-            return _run_whole(program, maps[0], request, result)
+        if adjust is _unchanged and (program := self._whole_program(source, request)):
+            return _run_whole(program, source, request, result)
         if request.tile == 0 or (request.tile is None and self.on_gpu):
             try:
                 with statistics_from(partial(_statistics, adjust)):
-                    return _run_whole(self.generator, maps[0], request, result)
+                    return _run_whole(self.generator, source, request, result)
             except tf.errors.ResourceExhaustedError as error:
                 if request.tile == 0:
                     raise UserError("the picture does not fit in memory whole; leave out --tile=0") from error
 
-        self._compile_tiles(convolved, pictures)
-        for share in Plan.choose(maps).run(self.threads.map):
-            if pixels.size >= 3 * PROGRESS_FROM_PIXELS:
+        maps = self.maps(source, request, adjust)
+        self._compile_tiles(_convolved(maps), request.pictures)
+        output = _Output(maps[-1], result, _tile_side(request.tile, 16, 1))
+        for share in Plan.choose([*maps, output]).run(self.threads.map):
+            if math.prod(source.size) >= PROGRESS_FROM_PIXELS:
                 request.progress(Progress(round(1000 * share), 1000))
         return result
 
-    def maps(
-        self, pixels: np.ndarray, request: Request, result: np.ndarray, adjust: Adjust = _unchanged
-    ) -> list[Map]:
-        """The lazy maps that lead from `pixels`, padded as `AnySize` pads them, to `result`."""
-        margins = [(0, padded_side(self.generator, side) - side) for side in pixels.shape[:2]]
-        padded = np.pad(pixels, [*margins, (0, 0)], "reflect") if np.any(margins) else pixels
-        maps = self.unrolled.maps(padded, request.code, partial(_tile_side, request.tile), adjust)
-        return [*maps, _Output(maps[-1], result, _tile_side(request.tile, 16, 1))]
+    def maps(self, source: Map, request: Request, adjust: Adjust = _unchanged) -> list[Map]:
+        return self.unrolled.maps(source, request.code, partial(_tile_side, request.tile), adjust)
 
-    def _whole_program(
-        self, size: tuple[int, int], maps: list[Convolved], pictures: int
-    ) -> programs.Program | None:
+    def _whole_program(self, source: Map, request: Request) -> programs.Program | None:
+        size = source.size
         if (
-            math.prod(size) > WHOLE_PROGRAM_PIXELS
-            or pictures * sum(map_.work for map_ in maps) <= WHOLE_PROGRAM_WORK
+            request.tile
+            or not (request.pictures and request.one_size)
+            or math.prod(size) > WHOLE_PROGRAM_PIXELS
         ):
             return None
         if size not in self.whole_programs and len(self.whole_programs) < MOST_WHOLE_PROGRAMS:
-            stand_ins = {
-                map_.layer: partial(_convolve, map_.geometry, self.weights(map_.layer)) for map_ in maps
-            }
-            shapes = [(1, *size, 3), *(code.shape for code in self.unrolled.inputs[1:])]
-            function = kernels.compiled(partial(self.unrolled.replay, stand_ins), xla=True)
-            self.whole_programs[size] = function.get_concrete_function(*map(tf.TensorSpec, shapes))
+            maps = _convolved(self.maps(source, request))
+            if request.pictures * sum(map_.work for map_ in maps) > WHOLE_PROGRAM_WORK:
+                fast = {one.layer: partial(_convolve, one.geometry, self.weights(one.layer)) for one in maps}
+                function = kernels.compiled(partial(self.unrolled.replay, fast), xla=True)
+                shapes = [(1, *size, 3), *(code.shape for code in self.unrolled.inputs[1:])]
+                self.whole_programs[size] = function.get_concrete_function(*map(tf.TensorSpec, shapes))
         return self.whole_programs.get(size)
 
     def _compile_tiles(self, maps: list[Convolved], pictures: int) -> None:
@@ -133,6 +130,10 @@ class _Output(Tiled):
 
     def compute(self, rows: range, columns: range) -> np.ndarray:
         return _write(self.sources[0].copy(rows, columns), self.pixels[as_slice(rows), as_slice(columns)])
+
+
+def _convolved(maps: list[Map]) -> list[Convolved]:
+    return [map_ for map_ in maps if isinstance(map_, Convolved)]
 
 
 def _run_whole(function: programs.Program, source: Map, request: Request, result: np.ndarray) -> np.ndarray:

@@ -78,8 +78,8 @@ class Normalized(Map):
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
         self.source.read(rows, columns, out)
-        out *= _along_a_row(self.scale, len(columns))
-        out += _along_a_row(self.offset, len(columns))
+        out *= along_a_row(self.scale, len(columns))
+        out += along_a_row(self.offset, len(columns))
 
 
 class Tiled(Map):
@@ -118,6 +118,11 @@ class Tiled(Map):
             for index, length in zip(place, self.size, strict=True)
         )
         return rows, columns
+
+    def release(self, top: int) -> None:
+        """Lets go of the tiles that lie wholly above row `top`."""
+        for place in [place for place in self.tiles if (place[0] + 1) * self.side <= top]:
+            del self.tiles[place]
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
         for row, column in self.places(rows, columns):
@@ -167,25 +172,6 @@ class Resized(Tiled):
         return next(inside), next(inside), positions - lower
 
 
-def tile_moments(tile: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
-    """A tile's pixel count, and each channel's mean and variance in float64."""
-    height, width, _ = tile.shape
-    # Counting from one of the tile's own pixels loses no digits, and is exact for a flat tile.
-    shifted = tile - _along_a_row(tile[0, 0], width)
-    mean, square = (
-        columns.sum(0, dtype=np.float64) / (height * width)
-        for columns in (shifted.sum(0), np.einsum("hwc,hwc->wc", shifted, shifted))
-    )
-    return height * width, tile[0, 0] + mean, np.maximum(square - mean**2, 0)
-
-
-def pooled(parts: Sequence[tuple[float, np.ndarray, np.ndarray]]) -> Moments:
-    """The mean and variance of a mixture, from each part's weight, mean and variance."""
-    weights, means, variances = map(np.array, zip(*parts, strict=True))
-    mean = np.average(means, 0, weights)
-    return mean, np.average(variances + (means - mean) ** 2, 0, weights)
-
-
 def overlap(first: range, second: range) -> range:
     return range(max(first.start, second.start), min(first.stop, second.stop))
 
@@ -194,6 +180,6 @@ def as_slice(span: range, origin: int = 0) -> slice:
     return slice(span.start - origin, span.stop - origin)
 
 
-def _along_a_row(vector: np.ndarray, width: int) -> np.ndarray:
+def along_a_row(vector: np.ndarray, width: int) -> np.ndarray:
     """NumPy is several times faster along a whole row than along one pixel's channels."""
     return vector[None].repeat(width, 0)

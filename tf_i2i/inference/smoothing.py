@@ -8,7 +8,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from tf_i2i.inference.maps import Moments, pooled
+from tf_i2i.inference.maps import Moments
+from tf_i2i.inference.samples import Sample, pooled
 from tf_i2i.media import resize
 
 THUMBNAIL = 32, 32
@@ -43,7 +44,9 @@ class Smoother:
 
     def adjust(self, layer: Hashable, mean: np.ndarray, variance: np.ndarray) -> Moments:
         if self.rate < 1:
-            mean, variance = pooled([(1 - self.rate, *self.moments[layer]), (self.rate, mean, variance)])
+            _, mean, variance = pooled(
+                [Sample(1 - self.rate, *self.moments[layer]), Sample(self.rate, mean, variance)]
+            )
         self.moments[layer] = mean, variance
         return mean, variance
 

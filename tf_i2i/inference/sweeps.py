@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from tf_i2i.inference.maps import Held, Map, Normalized, Place, Tiled, overlap, pooled, tile_moments
+from tf_i2i.inference.maps import Held, Map, Normalized, Place, Tiled, overlap
+from tf_i2i.inference.samples import Sample, measured, pooled
 
 # Bytes of kept maps. Past the first figure, memory is saved while that costs no more than
 # `MOST_EXTRA_WORK`; past the second, at any cost.
-SMALL_MEMORY, LARGE_MEMORY = 2e9, 8e9
+SMALL_MEMORY, LARGE_MEMORY = 1.6e9, 8e9
 MOST_EXTRA_WORK = 0.9
 TILES_AT_ONCE = 16
 
@@ -65,29 +66,35 @@ class Plan:
         """Computes every sweep, and yields the share of the work that is done as it goes."""
         done = 0.0
         for sweep in self.sweeps:
-            target, work = sweep.target, sweep.work
-            norms = [norm for norm in self.norms if norm.source is target]
-            ending = {source for source in sweep.inputs if self.last_reader[source] is target}
-            passing = [map_ for map_ in (*sweep.computed, *ending) if isinstance(map_, Tiled)]
-            passing = [map_ for map_ in passing if map_ in ending or map_ not in self.kept]
-            finished, moments = dict.fromkeys(sweep.computed, 0), []
-            rows_at_once = target.side * -(-TILES_AT_ONCE * target.side // target.size[1])
-            for top in range(0, target.size[0], rows_at_once):
-                needed = _needed_rows(sweep, range(top, top + rows_at_once), finished)
-                for map_ in passing:
-                    _release(map_, needed[map_].start)
-                for map_ in reversed(sweep.computed):
-                    if isinstance(map_, Tiled) and finished[map_] < needed[map_].stop:
-                        places = map_.places(range(finished[map_], needed[map_].stop))
-                        measure = map_ is target and bool(norms)
-                        moments += filter(None, parallel(partial(_compute, map_, measure), places))
-                        finished[map_] = needed[map_].stop
-                yield (done + work * finished[target] / target.size[0]) / self.work
+            for share in self._run_sweep(sweep, parallel):
+                yield (done + share * sweep.work) / self.work
+            done += sweep.work
+
+    def _run_sweep(self, sweep: Sweep, parallel: Parallel) -> Iterator[float]:
+        target = sweep.target
+        norms = [norm for norm in self.norms if norm.source is target]
+        tiled = [map_ for map_ in reversed(sweep.computed) if isinstance(map_, Tiled)]
+        passing = [map_ for map_ in tiled if map_ not in self.kept]
+        passing += [map_ for map_ in sweep.inputs if self.last_reader[map_] is target]
+        finished = dict.fromkeys(tiled, 0)
+        samples: list[Sample] = []
+        rows_at_once = target.side * -(-TILES_AT_ONCE * target.side // target.size[1])
+        for top in range(0, target.size[0], rows_at_once):
+            needed = _needed_rows(sweep, range(top, top + rows_at_once), finished)
             for map_ in passing:
-                map_.tiles.clear()
-            for norm in norms:
-                norm.settle(*pooled(moments))
-            done += work
+                map_.release(needed[map_].start)
+            for map_ in tiled:
+                if rows := range(finished[map_], needed[map_].stop):
+                    compute = partial(_compute, map_, map_ is target and bool(norms))
+                    samples += filter(None, parallel(compute, map_.places(rows)))
+                    finished[map_] = rows.stop
+            # Small arrays that stayed would settle in the gaps of released tiles, and keep new ones out.
+            samples = [pooled(samples)] if samples else []
+            yield finished[target] / target.size[0]
+        for map_ in passing:
+            map_.tiles.clear()
+        for norm in norms:
+            norm.settle(samples[0].mean, samples[0].variance)
 
     def _sweep(self, maps: Sequence[Map], target: Tiled) -> Sweep:
         wanted: set[Map] = {target}
@@ -111,7 +118,7 @@ def _bytes(maps: Iterable[Tiled]) -> int:
     return 4 * sum(map_.count for map_ in maps)
 
 
-def _needed_rows(sweep: Sweep, rows: range, finished: dict[Map, int]) -> dict[Map, range]:
+def _needed_rows(sweep: Sweep, rows: range, finished: dict[Tiled, int]) -> dict[Map, range]:
     """The rows of each map that are read on the way to these rows of the target."""
     needed: dict[Map, range] = {sweep.target: rows}
     for map_ in sweep.computed:
@@ -126,11 +133,6 @@ def _needed_rows(sweep: Sweep, rows: range, finished: dict[Map, int]) -> dict[Ma
     return needed
 
 
-def _release(map_: Tiled, top: int) -> None:
-    for place in [place for place in map_.tiles if (place[0] + 1) * map_.side <= top]:
-        del map_.tiles[place]
-
-
-def _compute(map_: Tiled, measure: bool, place: Place) -> Any:
+def _compute(map_: Tiled, measure: bool, place: Place) -> Sample | None:
     tile = map_.tiles[place] = map_.compute(*map_.extent(place))
-    return tile_moments(tile) if measure else None
+    return measured(tile) if measure else None

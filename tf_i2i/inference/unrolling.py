@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_i2i.inference.convolved import Convolved
-from tf_i2i.inference.maps import Held, Map, Moments, Normalized, Pixels, Pointwise, Resized, Tiled
+from tf_i2i.inference.maps import Held, Map, Moments, Normalized, Pointwise, Resized, Tiled
 from tf_i2i.layers import Block, Convolution, Normalization, Resize
 from tf_i2i.networks.generator import Generator, Network
 
@@ -29,9 +29,9 @@ class Unrolled:
         self.steps: dict[int, Any] = {}
         self._visit(self.output)
 
-    def maps(self, pixels: np.ndarray, code: np.ndarray | None, side: TileSide, adjust: Adjust) -> list[Map]:
+    def maps(self, source: Map, code: np.ndarray | None, side: TileSide, adjust: Adjust) -> list[Map]:
         """Every map of one picture, each after its sources, and the output last. Nothing is computed yet."""
-        maps: list[Map] = [Pixels(pixels)]
+        maps: list[Map] = [source]
         values: dict[int, Any] = {id(self.inputs[0]): maps[0]}
         if code is not None:
             values[id(self.inputs[1])] = tf.constant(code[None])
@@ -39,7 +39,7 @@ class Unrolled:
             call = _Call(node.operation, *node.arguments.fill_in(values))
             if call.sources:
                 maps += call.as_maps(node.outputs[0].shape[-1], side, adjust)
-            values[key] = maps[-1] if call.sources else call.run(*call.sources)
+            values[key] = maps[-1] if call.sources else call.run()
         return maps
 
     def replay(self, stand_ins: Mapping[Any, Callable[..., tf.Tensor]], *inputs: tf.Tensor) -> tf.Tensor:

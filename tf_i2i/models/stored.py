@@ -28,9 +28,9 @@ class StoredModel:
     config: TrainingConfig
 
     def build(self) -> "Method":
+        tensors, stage = self.read_weights()  # A damaged file is named before TensorFlow starts.
         from tf_i2i.methods import build_method
 
-        tensors, stage = self.read_weights()
         method = build_method(self.config)
         method.set_stage(stage)
         self.assign(method, tensors)
