@@ -43,7 +43,7 @@ def test_tiles_equal_the_whole_picture(method, loaded, height, width, tile):
 
 
 @pytest.mark.parametrize("method", TINY)
-@pytest.mark.parametrize("memory", [0, 12_000])
+@pytest.mark.parametrize("memory", [0, 25_000])
 def test_maps_that_are_computed_again_give_the_same_picture(method, memory, loaded, monkeypatch):
     model, pixels = loaded(method), half_dark(68, 20)
     expected = model.translate(pixels, tile=16)
@@ -145,27 +145,28 @@ def test_a_gpu_falls_back_to_tiles_unless_they_are_forbidden(loaded, monkeypatch
         runner.translate(pixels, Request(tile=0))
 
 
-@pytest.mark.parametrize("channels, size", [(64, (3000, 4000)), (16, (6000, 8000))])
-def test_a_huge_picture_keeps_two_quarter_size_maps(channels, size):
+@pytest.mark.parametrize("channels, megapixels", [(64, 12), (16, 48)])
+def test_a_huge_picture_is_planned_in_under_two_gigabytes_for_little_extra_work(channels, megapixels):
     runner = engine.Engine(ResNetGenerator(channels, 2).create_weights())
-    pixels = np.broadcast_to(np.uint8(0), (*size, 3))
-    plan = sweeps.Plan.choose(ending_in_a_copy(runner.maps(maps.Pixels(pixels), Request())))
-    assert plan.memory == 2 * (size[0] // 4) * (size[1] // 4) * 4 * channels * 4
+    for height in 2000, 6000:
+        pixels = np.broadcast_to(np.uint8(0), (height, megapixels * 10**6 // height, 3))
+        every = ending_in_a_copy(runner.maps(maps.Pixels(pixels), Request()))
+        plan = sweeps.Plan.choose(every)
+        assert plan.memory < 2e9
+        assert plan.work < 2 * sum(one.work for one in every if isinstance(one, maps.Tiled))
 
 
 def test_the_tiles_that_are_held_stay_near_the_plan(loaded, monkeypatch):
     monkeypatch.setattr(sweeps, "SMALL_MEMORY", 0)
-    monkeypatch.setattr(sweeps, "LARGE_MEMORY", 20_000)
+    monkeypatch.setattr(sweeps, "LARGE_MEMORY", 30_000)
     monkeypatch.setattr(sweeps, "TILES_AT_ONCE", 1)
     runner, pixels = loaded("cyclegan").backend.engine("a2b"), half_dark(512, 16)
     every = ending_in_a_copy(runner.maps(maps.Pixels(pixels), Request(tile=16)))
     tiled = [one for one in every[:-1] if isinstance(one, maps.Tiled)]
-    held = [
-        sum(tile.nbytes for one in tiled for tile in one.tiles.values())
-        for _ in sweeps.Plan.choose(every).run(map)
-    ]
+    plan = sweeps.Plan.choose(every)
+    held = [sum(tile.nbytes for one in tiled for tile in one.tiles.values()) for _ in plan.run(map)]
     # The first layer's whole map alone has 512 × 16 × 2 float32 values.
-    assert 0 < max(held) < 32_768
+    assert plan.memory / 2 < max(held) < 1.5 * plan.memory < 65_536
     assert not any(one.tiles for one in tiled)
 
 

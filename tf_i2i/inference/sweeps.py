@@ -13,11 +13,12 @@ from typing import Any
 from tf_i2i.inference.maps import Held, Map, Normalized, Place, Tiled, overlap
 from tf_i2i.inference.samples import Sample, measured, pooled
 
-# Bytes of kept maps. Past the first figure, memory is saved while that costs no more than
+# Bytes of maps. Past the first figure, memory is saved while that costs no more than
 # `MOST_EXTRA_WORK`; past the second, at any cost.
-SMALL_MEMORY, LARGE_MEMORY = 1.6e9, 8e9
+SMALL_MEMORY, LARGE_MEMORY = 1.8e9, 8e9
 MOST_EXTRA_WORK = 0.9
 TILES_AT_ONCE = 16
+ROWS_OF_TILES_HELD = 3
 
 Parallel = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -47,19 +48,18 @@ class Plan:
         ]
         self.last_reader = {source: sweep.target for sweep in self.sweeps for source in sweep.inputs}
         self.work = sum(sweep.work for sweep in self.sweeps)
-        self.fullest = max(self._live_maps(), key=_bytes)
-        self.memory = _bytes(self.fullest)
+        self.memory, self.fullest = max(self._loads(), key=lambda load: load[0])
 
     @classmethod
     def choose(cls, maps: Sequence[Map]) -> "Plan":
         """Gives up one map after another, the cheapest of those held at the peak, until the rest fit."""
         plans = [cls(maps, {map_ for map_ in maps[:-1] if isinstance(map_, Tiled)})]
-        while plans[-1].memory > SMALL_MEMORY:
+        while plans[-1].memory > SMALL_MEMORY and plans[-1].fullest:
             # A sum costs nothing itself, but giving it up means keeping both its terms.
             cheapest = min(plans[-1].fullest, key=lambda map_: (isinstance(map_, Held), map_.products))
             plans.append(cls(maps, plans[-1].kept - {cheapest}))
         frugal = min(plan.memory for plan in plans if plan.work <= plans[0].work * (1 + MOST_EXTRA_WORK))
-        limit = max(SMALL_MEMORY, min(frugal, LARGE_MEMORY))
+        limit = max(SMALL_MEMORY, min(frugal, LARGE_MEMORY), min(plan.memory for plan in plans))
         return next(plan for plan in plans if plan.memory <= limit)
 
     def run(self, parallel: Parallel) -> Iterator[float]:
@@ -105,17 +105,20 @@ class Plan:
                 wanted.update(map_.sources)
         return Sweep(target, computed, (self.kept & wanted) - {target})
 
-    def _live_maps(self) -> Iterator[list[Tiled]]:
-        """The kept maps after each sweep. During one, its last-read inputs shrink as its target grows."""
-        live: list[Tiled] = []
+    def _loads(self) -> Iterator[tuple[int, list[Tiled]]]:
+        """Each sweep's bytes and kept maps. The inputs that it reads last shrink as its target grows."""
+        before: list[Tiled] = []
         for sweep in self.sweeps:
-            live = [map_ for map_ in live if self.last_reader.get(map_) is not sweep.target]
-            live += [sweep.target] * (sweep.target in self.kept)
-            yield live
-
-
-def _bytes(maps: Iterable[Tiled]) -> int:
-    return 4 * sum(map_.count for map_ in maps)
+            after = [map_ for map_ in before if self.last_reader.get(map_) is not sweep.target]
+            after += [sweep.target] * (sweep.target in self.kept)
+            passing = sum(
+                map_.count * min(ROWS_OF_TILES_HELD * map_.side, map_.size[0]) // map_.size[0]
+                for map_ in sweep.computed
+                if isinstance(map_, Tiled) and map_ not in self.kept
+            )
+            for live in before, after:
+                yield 4 * (passing + sum(map_.count for map_ in live)), live
+            before = after
 
 
 def _needed_rows(sweep: Sweep, rows: range, finished: dict[Tiled, int]) -> dict[Map, range]:
