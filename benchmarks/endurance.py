@@ -127,7 +127,7 @@ def kills(work: Path, flags: Sequence[str], count: int = 20) -> dict:
     steps, chance = 60 * (count + 2), random.Random(0)
     flags = [*flags, *often_saved(steps)]
     in_saves, most_lost = 0, 0.0
-    with Run(work / "killed", flags) as run:
+    with Run(work / "unbroken", flags) as unbroken, Run(work / "killed", flags) as run:
         for index in range(count):
             run.wait_for_step(max(run.last_record()["step"] + 1, 60 * index + chance.randrange(2, 40)))
             if index % 2:
@@ -143,7 +143,6 @@ def kills(work: Path, flags: Sequence[str], count: int = 20) -> dict:
                 most_lost = max(most_lost, run.last_record()["elapsed_s"] - checkpoint.position.elapsed_s)
             run.start()
         run.finish()
-    with Run(work / "unbroken", flags) as unbroken:
         unbroken.finish()
     assert logged_steps(run.folder) == list(range(1, steps + 1))
     assert not run.is_saving()

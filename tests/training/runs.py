@@ -23,7 +23,8 @@ def settings(method, photos, **train):
         domain: str(photos / f"train{domain.upper()}" / ("1.png" if kind == "file" else ""))
         for domain, kind in CONFIGS[method].inputs.items()
     }
-    return flatten(TINY[method]) | flatten({"data": inputs, "train": COMMON | train})
+    calm = {"learning_rate": 3e-4}  # At a high rate, so narrow a network turns rounding into another course.
+    return flatten(TINY[method]) | flatten({"data": inputs, "optimizer": calm, "train": COMMON | train})
 
 
 def flags(method, photos, **train):

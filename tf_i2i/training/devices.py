@@ -1,5 +1,6 @@
 """Where a run computes and in which precision, and how its machines agree."""
 
+import functools
 import logging
 import re
 import zlib
@@ -46,7 +47,10 @@ class Devices:
         count = self.count = device_count(len(gpus), settings, cluster)
         with suppress(RuntimeError, ValueError):  # A host program has set the devices up already.
             _configure(gpus, count, cluster)
-        self.strategy = _strategy("GPU" if gpus else "CPU", count, cluster)
+        alone = count * cluster.workers == 1
+        self.strategy = (
+            tf.distribute.get_strategy() if alone else _strategy("GPU" if gpus else "CPU", count, cluster)
+        )
         details = [tf.config.experimental.get_device_details(gpu) for gpu in gpus[:count]]
         self.precision: str = settings.precision
         if self.precision == "auto":
@@ -106,12 +110,14 @@ def watching_workers(cluster: Cluster) -> Iterator[None]:
     try:
         yield
     except tf.errors.OpError as error:
-        if cluster.workers > 1 and "Could not start gRPC server" in error.message:
+        if cluster.workers == 1 or isinstance(error, tf.errors.InvalidArgumentError):
+            raise
+        if "Could not start gRPC server" in error.message:
             raise UserError(
                 "cannot listen at this worker's address in TF_CONFIG: is the port in use?"
             ) from error
         # The type of the error depends on where the loss is met, so its origin has to tell.
-        if cluster.workers > 1 and re.search("Coordination|GRPC|Collective ops is aborted", error.message):
+        if re.search("Coordination|GRPC|Collective ops is aborted", error.message):
             raise WorkerLost("Another worker has stopped answering") from error
         raise
 
@@ -136,12 +142,11 @@ def _configure(gpus: list[Any], count: int, cluster: Cluster) -> None:
         tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU")[0], parts)
 
 
+@functools.cache  # A second strategy in a process would number its collective operations as the first did.
 def _strategy(kind: str, count: int, cluster: Cluster) -> tf.distribute.Strategy:
     if cluster.workers > 1:
         logger.info("Worker %d of %d is waiting for the others", cluster.rank + 1, cluster.workers)
         return tf.distribute.MultiWorkerMirroredStrategy()
-    if count == 1:
-        return tf.distribute.get_strategy()
     names = [device.name for device in tf.config.list_logical_devices(kind)]
     if len(names) < count:
         raise UserError(f"train.devices is {count}, but TensorFlow has started with {len(names)} {kind}(s)")
