@@ -12,6 +12,9 @@ from tf_i2i.kernels import direct, pixels, portable, winograd
 from tf_i2i.kernels.forms import fused, rewrites
 
 WIDE = 32
+"""Winograd's transforms grow with C + K and its saving with C * K. It wins from about 64 channels a side."""
+FEWEST_WINOGRAD_PIXELS = 200
+"""On fewer, transforming the kernel costs more than is saved."""
 MERGED_TAPS = np.array([[0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]], np.float32)
 
 
@@ -68,31 +71,33 @@ def _plain(images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry) -> tf.Tenso
 
 def _rewritten(images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry) -> tf.Tensor:
     batch, height, width, channels = images.shape
+    size, filters = kernel.shape[0], kernel.shape[3]
+    stride, padding, rate = geometry.stride, geometry.padding, geometry.dilation
     grid = pixels.numbers(batch, height, width)
     if geometry.upsampling == "transposed":
-        return direct.spread(images, kernel, 2, (2 * height, 2 * width), crop=1)
+        return direct.spread(images, kernel, 2, 1, (2 * height, 2 * width))
     if geometry.upsampling == "nearest":
         # Doubled pixels under a 3×3 kernel are single pixels under a transposed 4×4 one.
         merged = tf.einsum("ijyx,yxck->ijkc", np.einsum("iy,jx->ijyx", MERGED_TAPS, MERGED_TAPS), kernel)
-        padded = pixels.take(
-            images, pixels.pad(grid, (1, 1), (1, 1), "edge" if geometry.reflect else "constant")
-        )
-        return direct.spread(padded, merged, 2, (2 * height, 2 * width), crop=3)
-
-    margin, rate = (geometry.padding, geometry.padding), geometry.dilation
-    grid = pixels.pad(grid, margin, margin, "reflect" if geometry.reflect else "constant")
-    size, filters = kernel.shape[0], kernel.shape[3]
-    if geometry.stride > size:
+        if geometry.reflect:
+            images, padding = pixels.take(images, pixels.pad(grid, (1, 1), (1, 1), "edge")), 3
+        return direct.spread(images, merged, 2, padding, (2 * height, 2 * width))
+    if stride > size or padding >= size * rate:
         return _plain(images, kernel, geometry)
+
+    wide = channels * filters / (channels + filters) >= WIDE and grid.size >= FEWEST_WINOGRAD_PIXELS
+    by_winograd = wide and stride == 1 and size in (3, 4)
+    if not (by_winograd or geometry.reflect or rate > 1):
+        return direct.correlate(images, kernel, stride, padding)
+    grid = pixels.pad(grid, (padding,) * 2, (padding,) * 2, "reflect" if geometry.reflect else "constant")
     height, width = (side - rate * (size - 1) for side in grid.shape[1:])
     # A dilated convolution is a plain one on each of the interleaved sub-grids.
     grid = pixels.pad(grid, (0, -grid.shape[1] % rate), (0, -grid.shape[2] % rate))
     grid = np.concatenate([grid[:, row::rate, column::rate] for row, column in np.ndindex(rate, rate)])
-    wide = channels * filters / (channels + filters) >= WIDE and batch * height * width >= 200
-    if wide and geometry.stride == 1 and size in (3, 4):
+    if by_winograd:
         outputs, order = winograd.correlate(images, grid, kernel)
     else:
-        outputs = direct.correlate(pixels.take(images, grid), kernel, geometry.stride)
+        outputs = direct.correlate(pixels.take(images, grid), kernel, stride, 0)
         order = pixels.numbers(*outputs.shape[:3])
     _, rows, columns = order.shape
     order = order.reshape(rate, rate, batch, rows, columns).transpose(2, 3, 0, 4, 1)

@@ -51,11 +51,11 @@ def compiled(function: Callable[..., Any], *, xla: bool | None = None) -> Any:
     where a whole training step would take minutes.
     """
     if tf.config.get_visible_devices("GPU"):
-        return _graph(function, "plain", xla is not False)
-    return _graph(function, "under_xla" if xla else "kernel_by_kernel", bool(xla))
+        return graph(function, "plain", xla is not False)
+    return graph(function, "under_xla" if xla else "kernel_by_kernel", bool(xla))
 
 
-def _graph(function: Callable[..., Any], mode: Mode, xla: bool) -> Any:
+def graph(function: Callable[..., Any], mode: Mode, xla: bool) -> Any:
     def in_forms(*arguments: Any) -> Any:
         with forms(mode):
             return function(*arguments)
@@ -77,7 +77,7 @@ def fused(function: Callable[..., Any], *, split_gradient: bool = False) -> Call
 
 
 def _kernel(function: Callable[..., Any], split_gradient: bool = False) -> Callable[..., Any]:
-    program = _graph(function, "under_xla", True)
+    program = graph(function, "under_xla", True)
 
     @functools.cache
     def pullback(count: int, wanted: range) -> Callable[..., Any]:

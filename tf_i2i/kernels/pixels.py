@@ -25,22 +25,30 @@ def pad(
 
 def take(tensor: tf.Tensor, grid: np.ndarray) -> tf.Tensor:
     """The pixels of [..., C] that `grid` numbers, as [*grid.shape, C]."""
-    shape = tensor.shape
-    count = shape[:-1].num_elements()
-    if np.array_equal(grid.ravel(), np.arange(count)):
-        return tf.reshape(tensor, [*grid.shape, shape[-1]])
+    if np.array_equal(grid.ravel(), np.arange(tensor.shape[:-1].num_elements())):
+        return tf.reshape(tensor, [*grid.shape, tensor.shape[-1]])
 
     @tf.custom_gradient
-    def gather(tensor: tf.Tensor) -> tf.Tensor:
-        def gradient(upstream: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(tf.add_n([take(upstream, uses) for uses in _uses(grid, count)]), shape)
+    def taken(tensor: tf.Tensor) -> tf.Tensor:
+        pixels = gather(tensor, grid, zeros=bool((grid == ZERO).any()))
+        return pixels, lambda upstream: put_back(upstream, grid, tensor.shape)
 
-        taken = tf.gather(tf.reshape(tensor, [count, -1]), np.maximum(grid.ravel(), 0))
-        if (grid == ZERO).any():
-            taken = tf.where(grid.reshape(-1, 1) == ZERO, 0.0, taken)
-        return tf.reshape(taken, [*grid.shape, shape[-1]]), gradient
+    return taken(tensor)
 
-    return gather(tensor)
+
+def gather(tensor: tf.Tensor, grid: np.ndarray | tf.Tensor, zeros: bool = True) -> tf.Tensor:
+    """`take` without a fast gradient, for a grid that may be a tensor."""
+    flat = tf.reshape(grid, [-1])
+    pixels = tf.gather(tf.reshape(tensor, [-1, tensor.shape[-1]]), tf.maximum(flat, 0))
+    pixels = tf.where(flat[:, None] == ZERO, 0.0, pixels) if zeros else pixels
+    return tf.reshape(pixels, [*grid.shape, tensor.shape[-1]])
+
+
+def put_back(pixels: tf.Tensor, grid: np.ndarray, shape: tf.TensorShape) -> tf.Tensor:
+    """The transpose of `take`: each pixel of a tensor of `shape` is the sum of its copies."""
+    return tf.reshape(
+        tf.add_n([take(pixels, uses) for uses in _uses(grid, shape[:-1].num_elements())]), shape
+    )
 
 
 def _uses(grid: np.ndarray, count: int) -> np.ndarray:

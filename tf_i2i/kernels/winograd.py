@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tf_i2i.kernels import pixels
+from tf_i2i.kernels import pixels, slabs
 
 TILE = 6
 POINTS = np.array([0, 1, -1, 2, -0.5])
@@ -18,7 +18,7 @@ POINTS = np.array([0, 1, -1, 2, -0.5])
 
 def spectrum(kernel: tf.Tensor) -> tf.Tensor:
     """A [k, k, C, K] kernel as the [36, C, K] that tiles are multiplied by."""
-    return tf.reshape(_mix(_transforms(kernel.shape[0])[1], kernel), [TILE**2, *kernel.shape[2:]])
+    return _mix(_transforms(kernel.shape[0])[1], tf.reshape(kernel, [-1, *kernel.shape[2:]]))
 
 
 def correlate(
@@ -30,30 +30,52 @@ def correlate(
     A kernel that never changes can bring its `spectrum` along, as `ready`.
     """
     size, _, channels, filters = kernel.shape
+    from_tiles, from_kernel, to_outputs = _transforms(size)
+    tiles, order = _plan(grid, size, max(channels, filters))
+
+    def transformed(images: tf.Tensor, slab: tf.Tensor) -> tf.Tensor:
+        return _mix(from_tiles, pixels.gather(images, slab, zeros=bool((tiles == pixels.ZERO).any())))
+
+    @tf.custom_gradient
+    def forward(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            backwards = spectrum(kernel)
+
+            def by_tiles(outputs: tf.Tensor) -> tf.Tensor:
+                return _mix(from_tiles.T, tf.matmul(_mix(to_outputs.T, outputs), backwards, transpose_b=True))
+
+            def by_kernel(slab: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+                products = tf.matmul(transformed(images, slab), _mix(to_outputs.T, outputs), transpose_a=True)
+                return tf.reshape(_mix(from_kernel.T, products), kernel.shape)
+
+            by_images = pixels.put_back(slabs.each(by_tiles, upstream), tiles, images.shape)
+            return by_images, slabs.total(by_kernel, kernel.shape, tiles, upstream)
+
+        # XLA multiplies fastest by a transposed right side, so each product has a spectrum of its own.
+        forwards = spectrum(tf.transpose(kernel, [0, 1, 3, 2])) if ready is None else ready
+
+        def outputs(slab: tf.Tensor) -> tf.Tensor:
+            return _mix(to_outputs, tf.matmul(transformed(images, slab), forwards, transpose_b=ready is None))
+
+        return slabs.each(outputs, tiles), gradients
+
+    return forward(images, kernel), order
+
+
+def _plan(grid: np.ndarray, size: int, channels: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tiles' pixels as [slabs, 36, tiles], and where each output lies in [slabs, outputs, tiles]."""
     step = TILE + 1 - size
     batch, height, width = len(grid), grid.shape[1] - size + 1, grid.shape[2] - size + 1
     rows, columns = -(-height // step), -(-width // step)
-    from_tiles, from_kernel, to_outputs = _transforms(size)
-
     grid = pixels.pad(grid, (0, rows * step - height), (0, columns * step - width))
-    tiles = sliding_window_view(grid, (TILE, TILE), axis=(1, 2))[:, ::step, ::step].transpose(3, 4, 0, 1, 2)
-    tiles = tf.reshape(_mix(from_tiles, pixels.take(images, tiles)), [TILE**2, -1, channels])
-
-    @tf.custom_gradient
-    def multiply(tiles: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-        # XLA multiplies fastest by a transposed right side, so each product transforms the kernel its own way.
-        def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            by_kernel = _mix(from_kernel.T, tf.matmul(tiles, upstream, transpose_a=True))
-            return tf.matmul(upstream, spectrum(kernel), transpose_b=True), tf.reshape(
-                by_kernel, kernel.shape
-            )
-
-        return tf.matmul(tiles, spectrum(tf.transpose(kernel, [0, 1, 3, 2])), transpose_b=True), gradients
-
-    products = multiply(tiles, kernel) if ready is None else tf.matmul(tiles, ready)
-    outputs = tf.reshape(_mix(to_outputs, products), [-1, filters])
-    order = pixels.numbers(step, step, batch, rows, columns).transpose(2, 3, 0, 4, 1)
-    return outputs, order.reshape(batch, rows * step, columns * step)[:, :height, :width]
+    tiles = sliding_window_view(grid, (TILE, TILE), axis=(1, 2))[:, ::step, ::step].reshape(-1, TILE**2)
+    count = len(tiles)
+    tiles = slabs.split(tiles, channels, fewest=channels // 4)  # Every slab reads the whole spectrum.
+    order = (
+        pixels.numbers(len(tiles), step, step, tiles.shape[1]).transpose(0, 3, 1, 2).reshape(-1, step, step)
+    )
+    order = order[:count].reshape(batch, rows, columns, step, step).transpose(0, 1, 3, 2, 4)
+    return tiles.transpose(0, 2, 1), order.reshape(batch, rows * step, columns * step)[:, :height, :width]
 
 
 @functools.cache
@@ -68,10 +90,6 @@ def _transforms(size: int) -> tuple[np.ndarray, ...]:
 
 
 def _mix(matrix: np.ndarray, tensor: tf.Tensor) -> tf.Tensor:
-    """matrix @ tensor over the tensor's leading axes. XLA is slow if it has to transpose the matrix."""
-
-    @tf.custom_gradient
-    def product(flat: tf.Tensor) -> tf.Tensor:
-        return tf.matmul(matrix, flat), lambda upstream: _mix(matrix.T, upstream)
-
-    return product(tf.reshape(tensor, [matrix.shape[1], -1]))
+    """matrix @ tensor, over the tensor's first axis."""
+    product = tf.matmul(matrix, tf.reshape(tensor, [matrix.shape[1], -1]))
+    return tf.reshape(product, [len(matrix), *tensor.shape[1:]])
