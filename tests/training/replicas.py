@@ -4,6 +4,7 @@ Trains each method on two replicas, and leaves the losses and both copies of eve
 """
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -12,8 +13,11 @@ import numpy as np
 import tensorflow as tf
 
 from tests.tiny import TINY
-from tests.training.runs import take_steps, trainer_of
+from tests.training.runs import take_steps, train, trainer_of
+from tests.training.toy import Toy
 from tf_i2i.config.common import Optimizer
+from tf_i2i.methods import METHODS
+from tf_i2i.training.checkpoints import list_checkpoints
 from tf_i2i.training.optimizer import Adam
 
 STEPS = 3
@@ -40,6 +44,15 @@ def overflow_on_second_replica(strategy):
     return {"weight": copies(strategy, weight).tolist(), "scale": copies(strategy, adam.scale).tolist()}
 
 
+def resume_one_device_on_two(photos, work):
+    METHODS["cyclegan"] = Toy
+    one = train("cyclegan", photos, work / "one", steps=8, checkpoint_seconds=0, keep_checkpoints=8)
+    two = shutil.copytree(one, work / "two")
+    for path in list_checkpoints(two / "checkpoints")[:-2]:
+        path.unlink()
+    train("cyclegan", photos, two, steps=8, devices=2, sample_every=8)
+
+
 def main(photos, work):
     results = {}
     for method in TINY:
@@ -50,6 +63,7 @@ def main(photos, work):
             np.savez(work / f"{method}.npz", **both)
             np.savez(work / f"{method}_checkpoint.npz", **trainer.checkpoint().tensors)
     results["overflow"] = overflow_on_second_replica(strategy)
+    resume_one_device_on_two(photos, work)
     (work / "results.json").write_text(json.dumps(results))
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from benchmarks.endurance import largest_difference
 from tests.tiny import TINY
 from tests.training import replicas
 from tests.training.runs import STEPS, losses_of, newest, read_log, take_steps, train, trainer_of
@@ -141,6 +142,12 @@ def test_two_replicas_match_one(method, unbroken, on_two_replicas):
     for part in {name.split("/")[0] for name in single}:
         gaps = [np.abs(saved[name] - single[name]).ravel() for name in single if name.startswith(part)]
         assert np.quantile(np.concatenate(gaps), 0.9) < 1e-4, part
+
+
+def test_a_checkpoint_of_one_device_resumes_on_two(on_two_replicas):
+    _, work = on_two_replicas
+    assert newest(work / "two").position.step == 8
+    assert largest_difference(work / "one", work / "two") < 1e-6
 
 
 def test_an_overflow_on_the_second_replica_alone_skips_the_update(on_two_replicas):

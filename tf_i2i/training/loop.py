@@ -37,6 +37,10 @@ def run(plan: Plan) -> None:
             _take_steps(trainer, reporter, stack.enter_context(Progress(trainer.stage_ends)), signals)
         except tf.errors.ResourceExhaustedError as error:
             raise UserError("out of memory: lower train.batch_size or the pictures' size") from error
+        except tf.errors.OpError:
+            if signals:  # A worker that was told to stop must not wait for a lost one.
+                raise SystemExit(1) from None
+            raise
         devices.total(0)  # The others wait here until the chief has saved.
     if trainer.position.step >= settings.steps:
         logger.info("Finished: the model is in %s", plan.folder.model)
