@@ -31,7 +31,7 @@ def train(
     Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`.
     """
     run_training(config, a, b, run_dir, data, steps, seed, overrides, dry_run)
-    if dry_run:
+    if dry_run or run_dir is None:  # Only a dry run gets here without a folder.
         return None
     from tf_i2i.inference import load
 

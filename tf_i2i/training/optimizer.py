@@ -11,20 +11,11 @@ import keras
 import tensorflow as tf
 
 from tf_i2i.config.common import Optimizer
+from tf_i2i.methods.state import local_variable
 
 EPSILON = 1e-8
 FIRST_SCALE, SMALLEST_SCALE, LARGEST_SCALE = 2.0**15, 1.0, 2.0**24
 GROWTH_INTERVAL = 2000
-
-
-def local_variable(value: Any) -> tf.Variable:
-    """A variable that each replica updates by itself, all in the same way, so nothing is sent."""
-    return tf.Variable(
-        value,
-        trainable=False,
-        synchronization=tf.VariableSynchronization.ON_READ,
-        aggregation=tf.VariableAggregation.ONLY_FIRST_REPLICA,
-    )
 
 
 def mean_over_replicas(tensors: Any) -> Any:

@@ -46,7 +46,7 @@ class Previews:
     def sheet(self, watch_brightness: bool) -> np.ndarray:
         """For each direction, columns of pictures and of their translations."""
         columns, labels = [], []
-        for direction in self.method.generators:
+        for direction in sorted(self.method.generators):
             sources = self._shown[direction[0]]
             outputs = [self._translate(direction, source) for source in sources]
             columns += [sources, outputs]

@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from tf_i2i import kernels
 from tf_i2i.methods.base import Batch, Losses, Method, Stage
-from tf_i2i.training.optimizer import Adam, local_variable, mean_over_replicas
+from tf_i2i.methods.state import local_variable
+from tf_i2i.training.optimizer import Adam, mean_over_replicas
 
 
 class TrainStep:
