@@ -2,4 +2,5 @@
 method: cyclegan
 data: {load_size: 143, crop_size: 128}
 model: {channels: 24, blocks: 6, upsampling: nearest, discriminator_channels: 32}
-train: {steps: 16000, average_decay: 0.998}
+optimizer: {learning_rate: 4.0e-4}
+train: {steps: 12000, average_decay: 0.998}

@@ -1,5 +1,7 @@
 # The progressive dense generator, tuned to learn from two pictures in minutes on a CPU.
 method: single_pair
-data: {size: 256, whole_up_to: 104, crop_size: 50, crops: 4}
-optimizer: {updates: 1, decay_to: 0.2, stage_shares: [12, 5, 5, 5, 7]}
-train: {steps: 1700, average_decay: 0.9}
+data: {size: 256, first_scale: 0.25, whole_up_to: 128, crop_size: 64, crops: 4}
+model: {reflect: true, critic_channels: 24, critic_norm: false}
+loss: {spatial_correlation: 0, total_variation: 0, structure: 0.2, layout: 10}
+optimizer: {learning_rate: 1.0e-3, beta_2: 0.99, updates: 1, decay_to: 0.2, stage_shares: [6, 3, 3, 2, 4]}
+train: {steps: 1800, average_decay: 0.95}

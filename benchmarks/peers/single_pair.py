@@ -63,11 +63,19 @@ class Generator(nn.Module):
         return self.tail(features).tanh()
 
 
+class PlainUnit(nn.Conv2d):
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return functional.leaky_relu(super().forward(features), 0.2, True)
+
+
 class Critic(nn.Module):
-    def __init__(self, channels: int, reflect: bool) -> None:
+    def __init__(self, channels: int, norm: bool) -> None:
         super().__init__()
-        self.layer = nn.Sequential(*(Unit(inputs, channels, 3, reflect) for inputs in (3, *[channels] * 3)))
-        self.score = convolution(channels, 1, 3, reflect)
+        units = (
+            Unit(n, channels, 3, False) if norm else PlainUnit(n, channels, 3) for n in (3, *[channels] * 3)
+        )
+        self.layer = nn.Sequential(*units)
+        self.score = nn.Conv2d(channels, 1, 3, padding=int(norm))
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         return self.score(self.layer(images))
@@ -89,6 +97,22 @@ def total_variation(images: torch.Tensor) -> torch.Tensor:
     return 2 * (images.diff(dim=2).square().mean() + images.diff(dim=3).square().mean())
 
 
+def structure(images: torch.Tensor, sources: torch.Tensor) -> torch.Tensor:
+    products = torch.cat([images, sources, images.square() + sources.square(), images * sources], 1)
+    x, y, squares, xy = functional.avg_pool2d(products, 5, 2).chunk(4, 1)
+    return 1 - ((2 * (xy - x * y) + 0.0036) / (squares - x * x - y * y + 0.0036)).mean()
+
+
+def regions(images: torch.Tensor) -> torch.Tensor:
+    """Colour and roughness on a 4×4 grid."""
+    detail = images - functional.avg_pool2d(images, 5, 1, 2, count_include_pad=False)
+    described = torch.cat([images, detail.abs().sum(1, keepdim=True)], 1)
+    for axis in (2, 3):
+        cuts = [-(-part * described.shape[axis] // 4) for part in (1, 2, 3)]
+        described = torch.stack([band.mean(axis) for band in described.tensor_split(cuts, axis)], axis)
+    return described
+
+
 def grown(settings: Settings, stage: int) -> Generator:
     model, stages = settings["model"], len(settings["optimizer"]["stage_shares"])
     ratio = settings["data"]["first_scale"] ** (1 / max(stages - 1, 1))
@@ -104,10 +128,11 @@ class Trainer:
     def __init__(self, settings: Settings, device: str = "cpu", stage: int = -1) -> None:
         """`stage` counts from 0, or from the end if negative."""
         model, self.weights = settings["model"], settings["loss"]
+        self.stage, self.age = stage, 0
         self.updates = settings["optimizer"]["updates"]
         self.generators = nn.ModuleDict({name: grown(settings, stage) for name in ("a2b", "b2a")})
         self.critics = nn.ModuleDict(
-            {f"critic_{d}": Critic(model["critic_channels"], model["reflect"]) for d in "ab"}
+            {f"critic_{d}": Critic(model["critic_channels"], model["critic_norm"]) for d in "ab"}
         )
         self.generator_adam = adam(self.generators.apply(initialize).to(device), settings)
         self.critic_adam = adam(self.critics.apply(initialize).to(device), settings)
@@ -141,5 +166,14 @@ class Trainer:
                 if weights["total_variation"]:
                     roughness = total_variation(fake_a) + total_variation(fake_b)
                     losses["total_variation"] = weights["total_variation"] * roughness
+                if weights["structure"]:
+                    losses["structure"] = weights["structure"] * (structure(fake_a, b) + structure(fake_b, a))
+                if weights["layout"] and self.stage == 0:
+                    gaps = (
+                        functional.mse_loss(regions(x), regions(y)) for x, y in ((fake_a, a), (fake_b, b))
+                    )
+                    fade = max(1 - self.age / weights["layout_steps"], 0)
+                    losses["layout"] = weights["layout"] * fade * sum(gaps)
                 minimize(self.generator_adam, losses.values())
+        self.age += 1
         return {name: loss.detach() for name, loss in (losses | critic_losses).items()}

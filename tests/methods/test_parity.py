@@ -132,3 +132,9 @@ def test_single_pair_on_crops_as_it_is_trained():
 def test_single_pair_with_repeated_updates_on_pictures_of_different_shapes():
     config = paper_pair(**{"optimizer.updates": 2, "model.reflect": True})
     assert_same_step(config, [(1, 1, 13, 20, 3), (1, 1, 19, 16, 3)], stage=0)
+
+
+def test_single_pair_as_its_preset_tunes_it():
+    assert_same_step(
+        tiny_config("single_pair"), [(1, 1, 14, 21, 3), (1, 1, 19, 16, 3)], stage=0, compiled=True
+    )

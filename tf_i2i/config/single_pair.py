@@ -41,6 +41,8 @@ class PairModel(Section):
     """Pad by reflection. The paper's zeros leave a line along the borders."""
     critic_channels: Channels = 32
     """Width of the critics."""
+    critic_norm: bool = True
+    """False drops the critics' norms and padding: they then see absolute colours, and cost less."""
 
 
 class PairLoss(Section):
@@ -52,6 +54,12 @@ class PairLoss(Section):
     """Weight of the translations' roughness."""
     gradient_penalty: Weight = 0.1
     """Weight of the critics' gradient penalty."""
+    structure: Weight = 0.0
+    """Weight of keeping the source's edges. Not in the paper."""
+    layout: Weight = 0.0
+    """First weight of matching like regions of the two pictures. Not in the paper."""
+    layout_steps: Count = 60
+    """The steps over which that weight fades to 0."""
 
 
 class PairOptimizer(Optimizer):

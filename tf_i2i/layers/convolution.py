@@ -14,6 +14,7 @@ class Convolution(keras.layers.Layer):
 
     `padding` is per side, and defaults to what keeps the size at stride 1; TensorFlow's "same" is
     lopsided for strided and even kernels. `upsampling` doubles the size with a 3×3 kernel.
+    `deviation` is that of the first weights.
     """
 
     def __init__(
@@ -25,9 +26,11 @@ class Convolution(keras.layers.Layer):
         reflect: bool = False,
         dilation: int = 1,
         upsampling: Literal["transposed", "nearest"] | None = None,
+        deviation: float = 0.02,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self.deviation = deviation
         if padding is None:
             padding = dilation * (kernel_size - 1) // 2
         if upsampling and (kernel_size, stride, padding, dilation) != (3, 1, 1, 1):
@@ -43,7 +46,7 @@ class Convolution(keras.layers.Layer):
         self.kernel = self.add_weight(
             name="kernel",
             shape=(self.kernel_size, self.kernel_size, *channels),
-            initializer=keras.initializers.RandomNormal(stddev=0.02),
+            initializer=keras.initializers.RandomNormal(stddev=self.deviation),
         )
         self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
 

@@ -3,6 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
+from tf_i2i.methods.state import local_variable
+
 
 class History:
     """Earlier translations for a discriminator to see again.
@@ -12,14 +14,9 @@ class History:
     """
 
     def __init__(self, capacity: int, side: int) -> None:
-        local = {
-            "trainable": False,
-            "synchronization": tf.VariableSynchronization.ON_READ,
-            "aggregation": tf.VariableAggregation.ONLY_FIRST_REPLICA,
-        }
         self.capacity = capacity
-        self.images = tf.Variable(tf.zeros([capacity, side, side, 3]), **local)
-        self.count = tf.Variable(0.0, **local)
+        self.images = local_variable(tf.zeros([capacity, side, side, 3]))
+        self.count = local_variable(0.0)
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
         """A slot to swap with, or as often a number past the last slot, which means no swap."""

@@ -1,5 +1,6 @@
 """From a decoded picture to a training example."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -61,12 +62,18 @@ class Crops:
     def sample(self, prepared: np.ndarray, random: np.random.Generator) -> np.ndarray:
         if not self.count:
             return to_signed(prepared[None])
-        rows, columns = (self._windows(side, random) for side in prepared.shape[:2])
+        # One crop from each cell of a grid, so that together they have about the picture's statistics.
+        across = math.ceil(math.sqrt(self.count))
+        cells = np.divmod(random.permutation(across**2)[: self.count], across)
+        places = (np.array(cells) + random.random((2, self.count))) / across
+        rows, columns = map(self._windows, prepared.shape[:2], places)
         return to_signed(np.stack([prepared[window] for window in zip(rows, columns, strict=True)]))
 
-    def _windows(self, side: int, random: np.random.Generator) -> list[slice]:
+    def _windows(self, side: int, places: np.ndarray) -> list[slice]:
         size = min(self.crop_size, side)
-        return [slice(start, start + size) for start in random.integers(side - size + 1, size=self.count)]
+        margin = size // 4  # Crops that would overhang are moved in, or the borders would seldom be seen.
+        starts = (places * (side - size + 1 + 2 * margin)).astype(int) - margin
+        return [slice(start, start + size) for start in starts.clip(0, side - size)]
 
 
 def to_signed(pixels: np.ndarray) -> np.ndarray:

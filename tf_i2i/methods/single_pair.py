@@ -9,13 +9,16 @@ import tensorflow as tf
 from tf_i2i.config.single_pair import SinglePairConfig
 from tf_i2i.layers.statistics import Measured, statistics_from
 from tf_i2i.losses.adversarial import gradient_penalty
+from tf_i2i.losses.guidance import layout_distance, structure_distance
 from tf_i2i.losses.reconstruction import cosine_distance, l1, total_variation
 from tf_i2i.methods.base import Batch, Losses, Method, Stage, Update, named_weights, trainable
 from tf_i2i.methods.sampling import Crops
+from tf_i2i.methods.state import local_variable
 from tf_i2i.networks.dense_pyramid import DensePyramid
 from tf_i2i.networks.patchgan import PatchCritic
 
 Pictures = Mapping[str, tf.Tensor]
+CRITIC_FIELD = 11
 
 
 class SinglePair(Method[SinglePairConfig]):
@@ -38,10 +41,11 @@ class SinglePair(Method[SinglePairConfig]):
     def prepare_training(self) -> dict[str, Any]:
         model = self.config.model
         self.critics = {
-            d: PatchCritic(model.critic_channels, model.reflect, name=f"critic_{d}").create_weights()
+            d: PatchCritic(model.critic_channels, model.critic_norm, name=f"critic_{d}").create_weights()
             for d in "ab"
         }
-        return named_weights(self.critics.values())
+        self.age = local_variable(0.0)
+        return named_weights(self.critics.values()) | {"age": self.age}
 
     def stage_steps(self) -> list[int]:
         shares = np.cumsum([0, *self.config.optimizer.stage_shares])
@@ -60,15 +64,14 @@ class SinglePair(Method[SinglePairConfig]):
                 generator.start_last_level()
             return
         random = np.random.default_rng([self.config.train.seed, self.stage])
-        for name, weight in named_weights([*self.generators.values(), *self.critics.values()]).items():
-            noise = random.normal(0, 0.02, weight.shape)
-            weight.assign(noise * name.endswith("kernel") + name.endswith("gamma"))
+        for network in (*self.generators.values(), *self.critics.values()):
+            network.reinitialize(random)
 
     def current_stage(self) -> Stage:
         data, optimizer = self.config.data, self.config.optimizer
-        side = round(data.size * self.ratio ** (self.stages - 1 - self.stage))
+        side = self._side()
         crops = data.crops if side > data.whole_up_to else 0
-        smallest = round(4 / self.ratio**self.stage)
+        smallest = max(round(4 / self.ratio**self.stage), CRITIC_FIELD)
         in_use = [
             layer
             for generator in self.generators.values()
@@ -109,6 +112,7 @@ class SinglePair(Method[SinglePairConfig]):
                     total = sum(losses.values())
                 update["generators"](tape, total)
                 tape = tf.GradientTape()
+        self.age.assign_add(1.0)
         return losses | critic_losses
 
     def _translate(self, pictures: Pictures) -> Pictures:
@@ -140,4 +144,14 @@ class SinglePair(Method[SinglePairConfig]):
             losses["spatial_correlation"] = weights.spatial_correlation * distance
         if weights.total_variation:
             losses["total_variation"] = weights.total_variation * sum(map(total_variation, fakes.values()))
+        if weights.structure:
+            distance = structure_distance(fakes["a"], real["b"]) + structure_distance(fakes["b"], real["a"])
+            losses["structure"] = weights.structure * distance
+        # Crops have no layout. It fades, or the generators would learn to redraw the other picture.
+        if weights.layout and self.stage == 0 and self._side() <= self.config.data.whole_up_to:
+            weight = weights.layout * tf.maximum(1 - self.age / weights.layout_steps, 0)
+            losses["layout"] = weight * sum(layout_distance(fakes[d], real[d]) for d in "ab")
         return losses
+
+    def _side(self) -> int:
+        return round(self.config.data.size * self.ratio ** (self.stages - 1 - self.stage))

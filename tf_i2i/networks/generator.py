@@ -3,7 +3,10 @@
 from typing import Any, Self
 
 import keras
+import numpy as np
 import tensorflow as tf
+
+from tf_i2i.layers import Convolution, InstanceNormalization
 
 
 class Network(keras.Model):
@@ -29,6 +32,16 @@ class Network(keras.Model):
         inputs = map(tf.TensorSpec, shapes)
         tf.function(lambda *tensors: self(*tensors), autograph=False).get_concrete_function(*inputs)
         return self
+
+    def reinitialize(self, random: np.random.Generator) -> None:
+        """Starts afresh a network of convolutions and affine norms."""
+        for layer in self._flatten_layers():
+            if isinstance(layer, Convolution):
+                layer.set_weights(
+                    [random.normal(0, layer.deviation, layer.kernel.shape), np.zeros(layer.filters)]
+                )
+            elif isinstance(layer, InstanceNormalization):
+                layer.set_weights([np.ones(layer.gamma.shape), np.zeros(layer.beta.shape)])
 
 
 class Generator(Network):

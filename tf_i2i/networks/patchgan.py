@@ -35,17 +35,24 @@ class PatchGAN(_Stack):
 
 @keras.saving.register_keras_serializable("tf_i2i")
 class PatchCritic(_Stack):
-    """The single-pair method's critic. Each score sees 11×11 pixels."""
+    """The single-pair method's critic. Each score sees 11×11 pixels.
 
-    def __init__(self, channels: int = 32, reflect: bool = False, **kwargs: Any) -> None:
+    Without `norm` it is unpadded too, and starts from He's weights, which keep the signal's scale.
+    """
+
+    def __init__(self, channels: int = 32, norm: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.body = [
-            *(
-                ConvBlock(channels, 3, "affine_instance", 0.2, reflect=reflect, name=f"layer_{index}")
-                for index in range(4)
-            ),
-            Convolution(1, 3, reflect=reflect, name="score"),
-        ]
+        self.body = []
+        for index, inputs in enumerate((3, channels, channels, channels)):
+            name = f"layer_{index}"
+            if norm:
+                self.body.append(ConvBlock(channels, 3, "affine_instance", 0.2, name=name))
+            else:
+                convolution = Convolution(
+                    channels, 3, padding=0, deviation=(2 / (9 * inputs)) ** 0.5, name=name
+                )
+                self.body += [convolution, keras.layers.LeakyReLU(0.2)]
+        self.body.append(Convolution(1, 3, padding=int(norm), name="score"))
 
 
 @keras.saving.register_keras_serializable("tf_i2i")

@@ -1,0 +1,4 @@
+"""The exact training step on a GPU machine that has JAX and no TensorFlow.
+
+`lower` writes the step as a StableHLO program, and `replay` runs it there.
+"""

@@ -1,0 +1,40 @@
+"""Two losses that no paper here has. They steer a short single-pair run towards the match that a person means."""
+
+import numpy as np
+import tensorflow as tf
+
+WINDOW = 5
+REGIONS = 4
+CONTRAST_FLOOR = (0.03 * 2) ** 2  # SSIM's second constant, for values that span 2.
+
+
+def layout_distance(images: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+    """The mean squared difference in colour and roughness between like regions of two pictures.
+
+    Patch statistics alone are as well met by a grass-green horse in a striped meadow. This says
+    that what is in the middle of one picture should become what is in the middle of the other.
+    """
+
+    def by_region(pictures: tf.Tensor) -> tf.Tensor:
+        detail = pictures - tf.nn.avg_pool2d(pictures, WINDOW, 1, "SAME")
+        described = tf.concat([pictures, tf.reduce_sum(tf.abs(detail), -1, keepdims=True)], -1)
+        rows = tf.einsum("yh,nhwc->nywc", _averaging(pictures.shape[1]), described)
+        return tf.einsum("xw,nywc->nyxc", _averaging(pictures.shape[2]), rows)
+
+    return tf.reduce_mean(tf.square(by_region(images) - by_region(targets)))
+
+
+def structure_distance(images: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
+    """1 - SSIM's contrast and structure term: it keeps a picture's edges and leaves its colours free."""
+    products = [images, sources, tf.square(images) + tf.square(sources), images * sources]
+    means = tf.nn.avg_pool2d(tf.concat(products, -1), min(WINDOW, *images.shape[1:3]), 2, "VALID")
+    first, second, squares, product = tf.split(means, 4, axis=-1)
+    variances = squares - tf.square(first) - tf.square(second)
+    return 1 - tf.reduce_mean(
+        (2 * (product - first * second) + CONTRAST_FLOOR) / (variances + CONTRAST_FLOOR)
+    )
+
+
+def _averaging(side: int) -> np.ndarray:
+    inside = np.arange(side) * REGIONS // side == np.arange(REGIONS)[:, None]
+    return (inside / inside.sum(axis=1, keepdims=True)).astype(np.float32)
