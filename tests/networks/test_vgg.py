@@ -3,11 +3,13 @@ import importlib
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from safetensors.numpy import load_file, save_file
 
 from tests.tiny import TINY_VGG, tiny_vgg
 from tf_i2i.errors import UserError
-from tf_i2i.networks.vgg import VGG
+from tf_i2i.kernels import compiled
+from tf_i2i.networks.vgg import VGG, max_pool
 from tf_i2i.networks.vgg_weights import load_vgg_weights
 
 IMAGES = np.random.default_rng(0).uniform(-1, 1, (2, 37, 50, 3)).astype("float32")
@@ -36,6 +38,19 @@ def test_unstrided_pools_with_doubled_rates_give_the_plain_features_more_densely
     dense = VGG.pretrained(weights, (1, 1, 1, 2, 4), (2, 2, 1, 1))(IMAGES)
     np.testing.assert_allclose(dense["relu4_2"][:, ::2, ::2], plain["relu4_2"], atol=1e-5)
     np.testing.assert_allclose(dense["relu5_1"][:, ::4, ::4], plain["relu5_1"], atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [(64, 66), (65, 67)])
+def test_the_fast_pool_has_the_plain_ones_values_and_breaks_ties_alike(size):
+    def pool_and_gradient(features):
+        with tf.GradientTape() as tape:
+            tape.watch(features)
+            pooled = max_pool(features, 2, 1)
+        return pooled, tape.gradient(pooled, features, pooled + 1)
+
+    features = tf.constant(np.random.default_rng(0).integers(3, size=(2, *size, 4)), tf.float32)
+    for fast, plain in zip(compiled(pool_and_gradient)(features), pool_and_gradient(features), strict=True):
+        np.testing.assert_array_equal(fast, plain)
 
 
 def test_it_is_frozen_and_survives_saving(tmp_path):

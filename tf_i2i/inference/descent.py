@@ -87,7 +87,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def adam(objective: Objective, picture: np.ndarray, rate: float, steps: int) -> Descent:
-    """Keeps the pixels in [-1, 1]. The rate falls over the last half of `steps`, which stills their jitter."""
+    """Keeps pixels in [-1, 1]. The rate falls over the last half of `steps`, which stills their jitter."""
     mean, square = np.zeros_like(picture), np.zeros_like(picture)
     for count in itertools.count(1):
         losses, gradient = objective(picture)

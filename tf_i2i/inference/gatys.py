@@ -79,10 +79,13 @@ class GatysBackend(Backend):
     ) -> Iterator[tuple[np.ndarray, str]]:
         """After each iteration, the float32 picture in about [-1, 1] and a line about its losses."""
         settings, photo = self.config.optimizer, _signed(pixels)
-        picture = self._first_picture(photo, request, scales[0][0])
+        first = self._first_picture(photo, request, scales[0][0])
+        change = np.zeros((1, 1, 3), np.float32)
         for size, count in scales:
             objective = self.objectives.towards(media.resize(photo, size), request.styles)
-            start = media.resize(picture, size)
+            # Only the change is enlarged, so each scale gets back the detail that the last could not hold.
+            base = media.resize(first, size)
+            start = base + media.resize(change, size)
             if settings.algorithm == "adam":
                 steps = descent.adam(objective, start, settings.learning_rate, count)
             else:
@@ -95,6 +98,7 @@ class GatysBackend(Backend):
                 if index == count or index % LOG_EVERY == 0:
                     logger.info(note)
                 yield picture, note
+            change = picture - base
 
     def _first_picture(self, photo: np.ndarray, request: Request, size: Size) -> np.ndarray:
         settings = self.config.optimizer

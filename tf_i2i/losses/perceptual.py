@@ -11,12 +11,15 @@ import tensorflow as tf
 
 from tf_i2i import media
 from tf_i2i.config.gatys import SMALLEST_SIDE, PerceptualLoss
+from tf_i2i.kernels import fused
 from tf_i2i.kernels.convolution import sizes
 from tf_i2i.losses.reconstruction import total_variation
 
 Taps = Mapping[str, tf.Tensor]
 STYLE_TAPS = ("relu1_1", "relu2_1", "relu3_1", "relu4_1", "relu5_1")
 CONTENT_TAPS = ("relu1_2", "relu2_2", "relu3_2", "relu4_2")
+
+_total_variation = fused(total_variation)
 
 
 def perceptual_losses(
@@ -30,7 +33,7 @@ def perceptual_losses(
         "style": sum(w * relative_error(gram(taps[name]), grams[name]) for name, w in style_shares.items()),
     }
     if weights.smoothness:
-        losses["smoothness"] = weights.smoothness * total_variation(images)
+        losses["smoothness"] = weights.smoothness * _total_variation(images)
     return losses
 
 
@@ -43,6 +46,7 @@ def _shares(names: Sequence[str], blocks: Sequence[float], total: float) -> dict
     return {name: total * share / sum(blocks) for name, share in zip(names, blocks, strict=True) if share}
 
 
+@fused
 def relative_error(values: tf.Tensor, target: tf.Tensor) -> tf.Tensor:
     """|values - target|² / |target|² for each picture, averaged over the batch."""
     values, target = tf.cast(values, tf.float32), tf.cast(target, tf.float32)

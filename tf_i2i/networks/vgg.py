@@ -1,12 +1,13 @@
 """VGG's convolutions (Simonyan and Zisserman 2015), dilated as by Yu, Li, Li and Hu."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_i2i.kernels import fused, fuses
 from tf_i2i.layers import Convolution
 from tf_i2i.networks.generator import Network
 from tf_i2i.networks.vgg_weights import Blocks
@@ -60,7 +61,27 @@ class VGG(Network):
 
 def max_pool(features: tf.Tensor, stride: int, spacing: int) -> tf.Tensor:
     """The maximum of 2×2 values that lie `spacing` apart, as earlier pools of stride 1 leave neighbours."""
+    if (stride, spacing) == (2, 1) and fuses(features):
+        return _fused_pool(features)
     if spacing == 1:
         return tf.nn.max_pool2d(features, 2, stride, "VALID")
     rows = tf.maximum(features[:, :-spacing:stride], features[:, spacing::stride])
     return tf.maximum(rows[:, :, :-spacing:stride], rows[:, :, spacing::stride])
+
+
+@fused
+@tf.custom_gradient
+def _fused_pool(features: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """TensorFlow's own gradient of a pool is slow on a CPU. As there, the first of equal values wins."""
+    batch, height, width, channels = features.shape
+    even = features[:, : height - height % 2, : width - width % 2]
+    windows = tf.reshape(even, [batch, height // 2, 2, width // 2, 2, channels])
+    a, b, c, d = (windows[:, :, y : y + 1, :, x : x + 1] for y, x in np.ndindex(2, 2))
+    largest = tf.maximum(tf.maximum(a, b), tf.maximum(c, d))
+
+    def gradient(upstream: tf.Tensor) -> tf.Tensor:
+        winner = tf.where(a == largest, 0, tf.where(b == largest, 1, tf.where(c == largest, 2, 3)))
+        spread = tf.where(winner == tf.reshape(tf.range(4), [2, 1, 2, 1]), tf.reshape(upstream, a.shape), 0.0)
+        return tf.pad(tf.reshape(spread, even.shape), [[0, 0], [0, height % 2], [0, width % 2], [0, 0]])
+
+    return largest[:, :, 0, :, 0], gradient
