@@ -4,12 +4,12 @@ EXTRAS = {
     "gpu": ["tensorflow[and-cuda]"],
     "heic": ["pillow-heif"],
     "serving": ["tensorflow-serving-api"],
-    "studio": ["gradio"],
+    "studio": ["gradio>=6.34,<7"],
     "tensorboard": ["tensorboard"],
     "torch": ["torch>=2.6"],
     "video": ["av>=18"],
 }
-TEST = ["pytest", "hypothesis", *EXTRAS["heic"], *EXTRAS["video"]]
+TEST = ["pytest", "hypothesis", "playwright", *EXTRAS["heic"], *EXTRAS["studio"], *EXTRAS["video"]]
 LINT = ["ruff", "mypy", "import-linter", "types-PyYAML"]
 
 setup(
@@ -20,7 +20,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["tf_i2i*"]), "tf_i2i.presets"],
     package_dir={"tf_i2i.presets": "configs"},
-    package_data={"tf_i2i.presets": ["*.yaml"], "tf_i2i.models": ["builtin/*/*"]},
+    package_data={"tf_i2i.presets": ["*.yaml"], "tf_i2i.models": ["builtin/*/*"], "tf_i2i.studio": ["*.css"]},
     install_requires=[
         "absl-py",
         "ai-edge-litert>=2.1",
