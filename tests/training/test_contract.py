@@ -64,7 +64,8 @@ def test_it_learns_and_leaves_a_whole_run(method, unbroken):
     log = read_log(folder)
     assert [record["step"] for record in log] == list(range(1, STEPS + 1))
     # Adversarial losses may go either way, so this looks at the loss that fell furthest.
-    series = np.array([[losses[name] for name in sorted(losses)] for losses in losses_of(folder)])
+    steps = losses_of(folder)
+    series = np.array([[losses[name] for name in steps[0] if name in steps[-1]] for losses in steps])
     positive = series[:, (series > 0).all(axis=0)]
     assert (positive[-5:].mean(axis=0) / positive[:5].mean(axis=0)).min() < 0.9
 

@@ -3,7 +3,7 @@
 import importlib.util
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -15,6 +15,7 @@ from tf_i2i.training.checkpoints import write_durably
 from tf_i2i.training.run_folder import RunFolder
 
 PLOTTED_POINTS = 500
+NOT_PLOTTED = ("step", "stage", "elapsed_s", "learning_rate", "examples_per_s", "input_wait_s", "loss_scale_")
 
 Record = dict[str, Any]
 
@@ -56,13 +57,13 @@ class Journal:
             with suppress(tf.errors.OpError):  # It must not hide the error that ended the run.
                 self._board.close()
 
-    def plot(self, losses: Iterable[str]) -> None:
+    def plot(self) -> None:
         """One panel for each loss and each validation score."""
         from matplotlib.figure import Figure
 
         records = list(self._records())
-        scores = sorted({name for record in records for name in record if name.startswith("kid_")})
-        names = [*losses, *scores]
+        logged = dict.fromkeys(name for record in records for name in record)  # Stages may differ in losses.
+        names = [name for name in logged if not name.startswith(NOT_PLOTTED)]
         stage_ends = {record["stage"]: record["step"] for record in records}
         rows = -(-len(names) // 3)
         figure = Figure(figsize=(12, 2.8 * rows))

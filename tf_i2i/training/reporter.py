@@ -1,5 +1,6 @@
 """Everything that a run writes and shows. Only the chief has a reporter."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Mapping
@@ -54,7 +55,8 @@ class Reporter:
             if self._samples_now and not hurried():
                 self._draw_sheet()
             if (self._samples_now or position.step == self.settings.steps) and not hurried():
-                self.journal.plot(losses)
+                self.journal.plot()
+                gc.collect()  # A figure is megabytes in cycles, and beside TensorFlow Python seldom collects.
 
     def close(self) -> None:
         self.journal.close()
