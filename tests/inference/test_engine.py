@@ -114,9 +114,11 @@ def test_wide_layers_match_keras_as_tile_programs_and_as_one_whole_program(loade
     assert max(len(runner.weights(layer)) for _, layer in runner.tile_programs) == 3  # with a spectrum
 
 
-def test_a_small_job_compiles_nothing(loaded):
+def test_a_small_job_or_a_tile_beyond_the_picture_compiles_nothing(loaded, monkeypatch):
     model = loaded("cyclegan")
-    model.translate(half_dark(64, 64))
+    model.translate(half_dark(64, 64), tile=32)
+    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
+    model.translate(half_dark(64, 64), tile=100_000)
     assert not model.backend.engine("a2b").tile_programs
 
 
@@ -125,10 +127,11 @@ def test_a_small_job_compiles_nothing(loaded):
 def test_a_blank_picture_stays_blank(loaded, size, tile, monkeypatch):
     """Each norm would multiply any rounding error by 1 / sqrt(epsilon)."""
     monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
+    monkeypatch.setattr(engine, "WHOLE_PROGRAM_WORK", 0)
     model = loaded("adalin")
     result = model.translate(np.full((*size, 3), 201, np.uint8), tile=tile)
     assert_array_equal(result, np.broadcast_to(result[0, 0], (*size, 3)))
-    assert not model.backend.engine("a2b").tile_programs
+    assert not model.backend.engine("a2b").whole_programs
 
 
 def test_a_gpu_falls_back_to_tiles_unless_they_are_forbidden(loaded, monkeypatch):

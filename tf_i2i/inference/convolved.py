@@ -41,10 +41,13 @@ class Convolved(Tiled):
         last = (span.stop - 1) * geometry.stride + geometry.dilation * (self.layer.kernel_size - 1)
         return range(span.start * geometry.stride - geometry.padding, last + 1 - geometry.padding)
 
+    def fills(self, rows: range, columns: range) -> bool:
+        """Whether a tile is worth a program. Plain operators are half as fast, and compute nothing spare."""
+        return 2 * len(rows) * len(columns) >= self.side**2
+
     def compute(self, rows: range, columns: range) -> np.ndarray:
         down, across = self.reach(rows), self.reach(columns)
-        # Plain operators are half as fast, so they take the slivers along a map's edges.
-        program = self.program if 2 * len(rows) * len(columns) >= self.side**2 else None
+        program = self.program if self.fills(rows, columns) else None
         fitted = 1, len(down), len(across), self.sources[0].channels
         window = _aligned(self.form.window_shape if program else fitted)
         window[0, len(down) :] = window[0, :, len(across) :] = 0

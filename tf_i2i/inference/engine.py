@@ -1,7 +1,7 @@
 """Runs one generator on a picture of any size, in whichever of three ways suits it.
 
 - In tiles, on a CPU: any size, in bounded memory, with nothing to compile for a new size.
-- As one XLA program, for the first few small sizes of a long job: a third faster than tiles.
+- As one XLA program, for the first few small sizes of a long job, where it is faster than tiles.
 - Whole, through the Keras layers: on a GPU while the picture fits, and where tiles are forbidden.
 
 They agree to rounding. A size never changes its way, so a repeated call gives the same pixels.
@@ -9,6 +9,7 @@ They agree to rounding. A size never changes its way, so a repeated call gives t
 
 import math
 import os
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -50,7 +51,8 @@ class Engine:
         self.generator = generator
         self.unrolled = Unrolled(generator)
         self.on_gpu = bool(tf.config.get_visible_devices("GPU"))
-        self.threads = ThreadPoolExecutor(min(os.cpu_count() or 1, MOST_THREADS))
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        self.threads = ThreadPoolExecutor(min(cores, MOST_THREADS))
         self.weights = cache(programs.prepared_weights)
         self.tile_programs: dict[tuple[programs.Form, Convolution], programs.Program] = {}
         self.whole_programs: dict[tuple[int, int], programs.Program] = {}
@@ -112,7 +114,7 @@ class Engine:
             work[map_.form] += round(map_.work * pictures)
         new = {}
         for map_ in maps:
-            if work[map_.form] > TILE_PROGRAM_WORK:
+            if work[map_.form] > TILE_PROGRAM_WORK and map_.fills(*map_.extent((0, 0))):
                 key = map_.form, map_.layer
                 if key not in self.tile_programs:
                     new[map_.form] = self.tile_programs[key] = map_.form.program(self.weights(map_.layer))
