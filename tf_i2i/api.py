@@ -1,6 +1,5 @@
 """`tf_i2i.load`: a model that translates and exports."""
 
-import importlib
 from typing import Any
 
 from tf_i2i.config import Overrides
@@ -18,9 +17,9 @@ class Model(Translator):
         """Writes a "saved_model", "tflite" or "keras" file, with the options of `tf_i2i.exporting.export`."""
         if not isinstance(self.backend, StoredBackend):
             raise UserError(f"{self.backend.name} cannot be exported: only trained and built-in models can")
-        return importlib.import_module("tf_i2i.exporting").export(
-            self.backend.model, output, format=format, **options
-        )
+        from tf_i2i.exporting import export
+
+        return export(self.backend.model, output, format, **options)
 
 
 def load(model: PathLike, overrides: Overrides = ()) -> Model:

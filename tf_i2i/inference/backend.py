@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from tf_i2i.errors import UserError
 
@@ -88,8 +89,9 @@ class Backend(ABC):
         raise UserError(f"{self.name} cannot take a style from a picture")
 
 
-def quantize(values: np.ndarray, dtype: type[np.integer] | np.dtype[Any]) -> np.ndarray:
+def quantize(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
     """Floats in [0, 1] as uint8 or uint16: the way back from `media.colour.to_depth`."""
+    target: np.dtype = np.dtype(dtype)
     scaled = np.clip(values, 0, 1)
-    scaled *= np.iinfo(dtype).max
+    scaled *= np.iinfo(target).max
     return np.rint(scaled, out=scaled).astype(dtype)
