@@ -43,3 +43,12 @@ def test_overrides_reach_the_config(stored):
 def test_an_unknown_model_is_named():
     with pytest.raises(tf_i2i.UserError, match="'nowhere' is no"):
         tf_i2i.load("nowhere")
+
+
+def test_an_export_translates_as_its_model_does_and_cannot_be_exported_again(stored, tmp_path):
+    model = tf_i2i.load(stored[0])
+    model.export(tmp_path / "model.tflite", format="tflite", size=(20, 20))
+    exported = tf_i2i.load(tmp_path / "model.tflite")
+    assert_allclose(exported.translate(PICTURE), model.translate(PICTURE), atol=1 / 255)
+    with pytest.raises(tf_i2i.UserError, match="cannot be exported"):
+        exported.export(tmp_path / "again.tflite", format="tflite")
