@@ -20,7 +20,11 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["tf_i2i*"]), "tf_i2i.presets"],
     package_dir={"tf_i2i.presets": "configs"},
-    package_data={"tf_i2i.presets": ["*.yaml"], "tf_i2i.models": ["builtin/*/*"], "tf_i2i.studio": ["*.css"]},
+    package_data={
+        "tf_i2i.presets": ["*.yaml"],
+        "tf_i2i.models": ["builtin/*/*"],
+        "tf_i2i.studio": ["*.css", "*.js"],
+    },
     install_requires=[
         "absl-py",
         "ai-edge-litert>=2.1",

@@ -1,3 +1,4 @@
+import os
 import zipfile
 
 import imagecodecs
@@ -118,12 +119,15 @@ def test_too_few_or_too_many_files_are_refused(tmp_path, count, cause):
         Job(Negative(), [tmp_path / "a.png"] * count, tmp_path, "any")
 
 
-def test_tabs_keep_their_results_apart(tmp_path):
+def test_tabs_keep_their_results_apart_and_old_ones_expire(tmp_path):
     desk = Desk({}, tmp_path / "results")
-    for tab in "one", "two", "one":
+    for tab in "old", "one", "two", "one":
         job = Job(Negative(), [save(tmp_path / f"{tab}.png")], desk.folder, "x")
         desk.start(tab, job)
         job.finished.wait()
+        if tab == "old":
+            os.utime(job.folder, (0, 0))
     desk.close()
+    assert desk.results("old") == []
     assert [result.file.name for result in desk.results("one")] == ["one-x.png"] * 2
     assert [result.file.name for result in desk.results("two")] == ["two-x.png"]

@@ -13,6 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import tf_i2i
 from tests.tiny import TINY_VGG, tiny_model
+from tf_i2i.studio.gate import MOST_UPLOAD_BYTES
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 PATIENCE = 300_000
@@ -57,9 +58,9 @@ def page(tab):
     assert not [message for message in messages if "Content Security Policy" in message]
 
 
-def drop(page, *files, on="#files"):
+def drop(page, *files, on="#drop"):
     page.locator(f"{on} input[type=file]").set_input_files(files)
-    expect(page.locator(f"{on} .file-preview")).to_be_visible()
+    expect(page.locator("#names" if on == "#drop" else on)).to_contain_text(files[0].stem)
 
 
 def download(page, button="Download"):
@@ -91,7 +92,10 @@ def test_controls_follow_the_model_and_results_equal_the_library(page, folder):
     assert_downloads(page, "photo-dogs.png", dogs.translate(photo))
     page.get_by_label("B → A").check()
     expect(page.locator("#gallery img")).to_have_count(3)
-    page.get_by_label("Variation").fill("7")
+    page.get_by_label("Variation").fill("seven")
+    page.get_by_role("button", name="Translate").click()
+    expect(page.get_by_role("alert")).to_contain_text("whole number")
+    page.get_by_label("Variation").fill(" 7")
     page.get_by_role("button", name="Translate").click()
     assert_downloads(page, "photo-dogs_7.png", dogs.translate(photo, "b2a", style_seed=7))
     drop(page, folder / "other.png", on="#style")
@@ -104,7 +108,7 @@ def test_controls_follow_the_model_and_results_equal_the_library(page, folder):
 
 
 def test_several_files_with_a_bad_one_and_a_video(page, folder):
-    odd = "&lt;i&gt;${1+1}{{value}}.jpg"
+    odd = "&lt;i&gt; __a__ [b](c).jpg"
     (folder / odd).write_text("no picture")
     with av.open(os.fspath(folder / "clip.mov"), "w") as container:
         stream = container.add_stream("mpeg4", 10, width=48, height=40)
@@ -113,11 +117,18 @@ def test_several_files_with_a_bad_one_and_a_video(page, folder):
     page.get_by_role("button", name="Translate").click()
     expect(page.get_by_role("alert")).to_have_text("Drop in a picture first.")
 
+    with (folder / "large.png").open("wb") as large:
+        large.truncate(MOST_UPLOAD_BYTES + 1)
+    page.locator("#drop input[type=file]").set_input_files(large.name)
+    expect(page.get_by_text("takes up to 500 MB")).to_be_visible()
+
     drop(page, folder / "photo.png", folder / odd, folder / "clip.mov")
     page.get_by_role("button", name="Translate").click()
     expect(page.locator("#status")).to_contain_text("Done in")
+    expect(page.get_by_text("takes up to 500 MB")).to_be_hidden()
     shown = page.locator("#status .problem").inner_text()
-    assert shown.startswith("Cannot read ") and "lt" in shown and "1+1" in shown and "value" in shown
+    assert shown.startswith(f"Cannot read {odd}: it is damaged")
+    expect(page.locator("#names")).to_contain_text(odd)
     with zipfile.ZipFile(download(page, "Download all 2")[1]) as archive:
         assert archive.namelist() == ["photo-one_way.png", "clip-one_way.mp4"]
     page.locator("video").evaluate("video => { video.muted = true; return video.play() }")

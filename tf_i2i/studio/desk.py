@@ -1,11 +1,15 @@
 """Each tab's jobs, and the one thread that runs them all in turn."""
 
+import shutil
+import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tf_i2i.inference import Backend
 from tf_i2i.studio.job import MOST_FILES, Job, Result
+
+KEEP_SECONDS = 24 * 3600
 
 
 class Desk:
@@ -18,6 +22,7 @@ class Desk:
         """Stops the tab's earlier job, whose results stay."""
         self.stop(tab)
         self._jobs[tab].append(job)
+        self._worker.submit(self._remove_expired)
         self._worker.submit(job.run)
 
     def stop(self, tab: str) -> None:
@@ -37,3 +42,9 @@ class Desk:
         for tab in list(self._jobs):
             self.stop(tab)
         self._worker.shutdown()
+
+    def _remove_expired(self) -> None:
+        """Gradio expires the uploads, but only those results that it has shown."""
+        for folder in self.folder.glob("*/"):
+            if folder.stat().st_mtime < time.time() - KEEP_SECONDS:
+                shutil.rmtree(folder, ignore_errors=True)

@@ -12,9 +12,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MOST_FILE_BYTES = 200 * 2**20
-MOST_UPLOAD_BYTES = 2**30
-MOST_MESSAGE_BYTES = 2**20
+MOST_UPLOAD_BYTES = 500 * 10**6
+MOST_MESSAGE_BYTES = 10**6
+TOO_LARGE = f"The studio takes up to {MOST_UPLOAD_BYTES // 10**6} MB at a time."
 
 FILE, UPLOAD = "/gradio_api/file=", "/gradio_api/upload"
 ROUTES = re.compile(
@@ -49,7 +49,7 @@ class Gate:
             return PlainTextResponse("The studio has no such page.", 404)
         if "transfer-encoding" in headers:
             return PlainTextResponse("A request must state its length.", 411)
-        limit = MOST_UPLOAD_BYTES if path == UPLOAD else MOST_MESSAGE_BYTES
+        limit = MOST_MESSAGE_BYTES + (MOST_UPLOAD_BYTES if path == UPLOAD else 0)
         if int(headers.get("content-length", 0)) > limit:
-            return PlainTextResponse(f"The studio takes up to {limit // 2**20} MB at a time.", 413)
+            return PlainTextResponse(TOO_LARGE, 413)
         return None
