@@ -26,7 +26,7 @@ Size = tuple[int, int]
 NOISE_DEVIATION = 0.02
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 LOG_EVERY = 100
-BYTES_PER_PIXEL, BYTES_PER_STYLE_PIXEL = 4000, 2000
+BYTES_PER_PIXEL, BYTES_PER_STYLE_PIXEL = 7000, 3000
 
 
 class GatysBackend(Backend):
