@@ -9,7 +9,8 @@ EXTRAS = {
     "torch": ["torch>=2.6"],
     "video": ["av>=18"],
 }
-TEST = ["pytest", "hypothesis", "playwright", *EXTRAS["heic"], *EXTRAS["studio"], *EXTRAS["video"]]
+TEST = ["pytest", "hypothesis", "playwright"]
+TEST += [package for extra in ("heic", "serving", "studio", "video") for package in EXTRAS[extra]]
 LINT = ["ruff", "mypy", "import-linter", "types-PyYAML"]
 
 setup(

@@ -4,6 +4,8 @@ python -m benchmarks.gpu.replay OUTPUT FOLDER... [--vgg=FILE.npz] [--seconds=N]
 
 Each FOLDER's `data.a` and `data.b` must exist on this machine. The first weights, the order and the crops
 are drawn here, from the distributions that training uses, so a run matches `tf-i2i train` only in law.
+Tuning the convolutions takes the whole GPU, one program after another:
+ten folders on an H100 took over 7 minutes.
 """
 
 import argparse
@@ -23,6 +25,8 @@ from jaxlib import xla_client
 from PIL import Image
 from safetensors.numpy import save_file
 
+PLATFORM = "cuda" if jax.default_backend() == "gpu" else "cpu"
+
 
 class Replay:
     def __init__(self, folder: Path, vgg: Path | None = None) -> None:
@@ -31,8 +35,7 @@ class Replay:
         self.arrays = dict(np.load(folder / "arrays.npz")) | (dict(np.load(vgg)) if vgg else {})
         self.random = np.random.default_rng(self.config["train"]["seed"])
         # A client of its own has a stream of its own, and one small step cannot fill a GPU.
-        platform = "cuda" if jax.default_backend() == "gpu" else "cpu"
-        client = xla_bridge._backend_factories[platform].factory()
+        client = xla_bridge._backend_factories[PLATFORM].factory()
         self.device = client.local_devices()[0]
         program = gzip.decompress((folder / "step.mlir.gz").read_bytes()).decode()
         self.program = client.compile_and_load(program, [self.device], xla_client.CompileOptions())
@@ -134,7 +137,6 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=float("inf"), help="stop and save after this long")
     parser.add_argument("--snapshots", type=int, default=1)
     flags, start = parser.parse_args(), time.monotonic()
-    jax.devices()
     with ThreadPoolExecutor(len(flags.folders)) as pool:
         list(pool.map(lambda folder: train(folder, flags, start), flags.folders))
 

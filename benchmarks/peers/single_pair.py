@@ -46,13 +46,16 @@ class Generator(nn.Module):
         self.head = nn.ModuleList(Unit(3, channels, 3, reflect) for _ in range(levels))
         self.module = nn.ModuleList(DenseModule(channels, reflect) for _ in range(levels))
         self.tail = convolution(channels, 3, 3, reflect)
-        self.ratio = round(ratio * 4096)
+        self.ratio = ratio
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         pyramid = [images]
-        for _ in range(len(self.head) - 1):
-            smaller = [(side * self.ratio + 2048) // 4096 for side in pyramid[-1].shape[2:]]
-            pyramid.append(resize(pyramid[-1], smaller))
+        for level in range(1, len(self.head)):
+            source = next(s for s in range(level) if s == level - 1 or self.ratio ** (level - s) > 0.49)
+            scale = round(self.ratio ** (level - source) * 4096)
+            pyramid.append(
+                resize(pyramid[source], [(n * scale + 2048) // 4096 for n in pyramid[source].shape[2:]])
+            )
         features = None
         for picture, head, module in zip(reversed(pyramid), self.head, self.module, strict=True):
             if features is None:
@@ -104,11 +107,11 @@ def structure(images: torch.Tensor, sources: torch.Tensor) -> torch.Tensor:
 
 
 def regions(images: torch.Tensor) -> torch.Tensor:
-    """Colour and roughness on a 4×4 grid."""
+    """Colour and roughness on a 6×6 grid."""
     detail = images - functional.avg_pool2d(images, 5, 1, 2, count_include_pad=False)
     described = torch.cat([images, detail.abs().sum(1, keepdim=True)], 1)
     for axis in (2, 3):
-        cuts = [-(-part * described.shape[axis] // 4) for part in (1, 2, 3)]
+        cuts = [-(-part * described.shape[axis] // 6) for part in range(1, 6)]
         described = torch.stack([band.mean(axis) for band in described.tensor_split(cuts, axis)], axis)
     return described
 
@@ -166,7 +169,7 @@ class Trainer:
                 if weights["total_variation"]:
                     roughness = total_variation(fake_a) + total_variation(fake_b)
                     losses["total_variation"] = weights["total_variation"] * roughness
-                if weights["structure"]:
+                if weights["structure"] and self.stage != 0:
                     losses["structure"] = weights["structure"] * (structure(fake_a, b) + structure(fake_b, a))
                 if weights["layout"] and self.stage == 0:
                     gaps = (

@@ -55,10 +55,10 @@ class PairLoss(Section):
     gradient_penalty: Weight = 0.1
     """Weight of the critics' gradient penalty."""
     structure: Weight = 0.0
-    """Weight of keeping the source's edges. Not in the paper."""
+    """Weight of keeping the source's edges, from the second stage on. Not in the paper."""
     layout: Weight = 0.0
     """First weight of matching like regions of the two pictures. Not in the paper."""
-    layout_steps: Count = 60
+    layout_steps: Count = 80
     """The steps over which that weight fades to 0."""
 
 

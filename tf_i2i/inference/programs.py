@@ -64,8 +64,10 @@ def convolve(
 ) -> tf.Tensor:
     if spectrum is None:
         return kernels.convolve(images, kernel, geometry, bias)
-    margin, mode = (geometry.padding, geometry.padding), "reflect" if geometry.reflect else "constant"
-    grid = pixels.pad(pixels.numbers(*images.shape[:3]), margin, margin, mode)
+    margin = geometry.padding, geometry.padding
+    grid = pixels.pad(
+        pixels.numbers(*images.shape[:3]), margin, margin, "reflect" if geometry.reflect else "constant"
+    )
     return pixels.take(*winograd.correlate(images, grid, kernel, spectrum)) + bias
 
 

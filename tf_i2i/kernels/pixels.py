@@ -4,6 +4,8 @@ XLA copies whole pixels at memory speed, but is slow at pads and reversals that 
 loops, and at a gather's own gradient, a scatter.
 """
 
+from typing import Literal
+
 import numpy as np
 import tensorflow as tf
 
@@ -16,11 +18,13 @@ def numbers(*shape: int) -> np.ndarray:
 
 
 def pad(
-    grid: np.ndarray, rows: tuple[int, int], columns: tuple[int, int], mode: str = "constant"
+    grid: np.ndarray,
+    rows: tuple[int, int],
+    columns: tuple[int, int],
+    mode: Literal["constant", "reflect", "edge"] = "constant",
 ) -> np.ndarray:
-    return np.pad(
-        grid, [(0, 0), rows, columns], mode, **({"constant_values": ZERO} if mode == "constant" else {})
-    )
+    margins = [(0, 0), rows, columns]
+    return np.pad(grid, margins, constant_values=ZERO) if mode == "constant" else np.pad(grid, margins, mode)
 
 
 def take(tensor: tf.Tensor, grid: np.ndarray) -> tf.Tensor:

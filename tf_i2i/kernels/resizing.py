@@ -12,7 +12,8 @@ from tf_i2i.kernels.forms import fused, fuses, rewrites
 def resize_bilinear(images: tf.Tensor, size: Sequence[int | tf.Tensor]) -> tf.Tensor:
     if fuses(images) or rewrites(images):
         return _by_matrices(*size)(images)
-    return tf.cast(tf.image.resize(images, size), images.dtype)
+    # In float32: under XLA the gradient comes out in that type, whatever the input was.
+    return tf.cast(tf.image.resize(tf.cast(images, tf.float32), size), images.dtype)
 
 
 @functools.cache

@@ -1,18 +1,19 @@
 """Work on a large picture a slab at a time, so that what lies between two steps stays in the cache."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
 from tf_i2i.kernels import pixels
 
-Stack = tf.Tensor | np.ndarray
+Stack: TypeAlias = tf.Tensor | np.ndarray
 SLAB_BYTES = 5_000_000
 
 
 def split(rows: np.ndarray, channels: int, fewest: int) -> np.ndarray:
-    """[n, m] pixel numbers as [slabs, rows, m], filled up with zeros. A slab has about `fewest` rows or more."""
+    """[n, m] pixel numbers as [slabs, rows, m], filled up with zeros. A slab has `fewest` rows or so."""
     count = -(-len(rows) // max(SLAB_BYTES // (4 * rows.shape[1] * channels), fewest))
     filled = np.pad(rows, [(0, -len(rows) % count), (0, 0)], constant_values=pixels.ZERO)
     return filled.reshape(count, -1, rows.shape[1])

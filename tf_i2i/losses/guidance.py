@@ -1,10 +1,10 @@
-"""Two losses that no paper here has. They steer a short single-pair run towards the match that a person means."""
+"""Two losses that are in none of the papers. They steer a short single-pair run."""
 
 import numpy as np
 import tensorflow as tf
 
 WINDOW = 5
-REGIONS = 4
+REGIONS = 6
 CONTRAST_FLOOR = (0.03 * 2) ** 2  # SSIM's second constant, for values that span 2.
 
 

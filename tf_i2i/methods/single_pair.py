@@ -144,7 +144,8 @@ class SinglePair(Method[SinglePairConfig]):
             losses["spatial_correlation"] = weights.spatial_correlation * distance
         if weights.total_variation:
             losses["total_variation"] = weights.total_variation * sum(map(total_variation, fakes.values()))
-        if weights.structure:
+        # At the first stage it would pair smooth with smooth, which is a horse with a meadow.
+        if weights.structure and self.stage > 0:
             distance = structure_distance(fakes["a"], real["b"]) + structure_distance(fakes["b"], real["a"])
             losses["structure"] = weights.structure * distance
         # Crops have no layout. It fades, or the generators would learn to redraw the other picture.

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from tf_i2i.config import Overrides, TrainingConfig, dump_config, load_config, override
+from tf_i2i.config import Overrides, TrainingConfig, dump_config, flatten, load_config, override
 from tf_i2i.errors import UserError, suggestion
 from tf_i2i.files import PathLike, atomic
 
@@ -86,9 +86,11 @@ def save_model(
 ) -> None:
     # A model is for handing on, so it does not say where its owner keeps their pictures.
     paths = ("data.a", "data.b", "data.test_a", "data.test_b", "train.init_from", "train.validation_weights")
-    config = override(config, dict.fromkeys(paths))
+    hidden: dict[str, str | None] = dict.fromkeys(paths)
+    if (vgg := flatten(config.model_dump()).get("vgg.weights")) and Path(vgg).expanduser().is_file():
+        hidden["vgg.weights"] = Path(vgg).name
     with atomic(folder / CONFIG_FILE) as partial:
-        partial.write_text(dump_config(config), encoding="utf-8")
+        partial.write_text(dump_config(override(config, hidden)), encoding="utf-8")
     with atomic(folder / WEIGHTS_FILE) as partial:
         contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
         partial.write_bytes(safetensors.numpy.save(contiguous, {"stage": str(stage)}))

@@ -70,7 +70,7 @@ class Decoder(Network):
         self.gammas = [_dense(width, f"gamma_{index}") for index in range(blocks)]
         self.betas = [_dense(width, f"beta_{index}") for index in range(blocks)]
         self.blocks = [ResidualBlock(width, norm, name=f"block_{index}") for index in range(blocks)]
-        self.up = [
+        self.up: list[keras.layers.Layer] = [
             ConvBlock(2 * channels, 3, "layer", reflect=True, upsampling="nearest", name="up_0"),
             ConvBlock(channels, 3, "layer", reflect=True, upsampling="nearest", name="up_1"),
             Convolution(3, 7, reflect=True, name="tail"),

@@ -42,7 +42,8 @@ class DensePyramid(Generator):
             for level in range(levels)
         ]
         self.tail = Convolution(3, 3, reflect=reflect, name="tail")
-        self.shrink = Resize(ratio, name="shrink")
+        spans = [span for span in range(1, levels) if span == 1 or ratio**span > 0.49]
+        self.shrinks = [Resize(ratio**span, name=f"shrink_{span}") for span in spans]
         self.enlarge = Resize(name="enlarge")
         self.depth = depth or levels
         self.form = {"channels": channels, "ratio": ratio, "module": module, "reflect": reflect}
@@ -73,7 +74,7 @@ class DensePyramid(Generator):
         level = self.depth - 1
         for layers in (self.heads, self.modules):
             layers[level].set_weights(layers[level - 1].get_weights())
-        norm = self.modules[level].last.norm
+        norm: Any = self.modules[level].last.norm
         norm.gamma.assign(ops.full_like(norm.gamma, 0.1))
         norm.beta.assign(ops.zeros_like(norm.beta))
 
@@ -82,9 +83,10 @@ class DensePyramid(Generator):
         return {**super().get_config(), **self.form, "levels": len(self.modules), "depth": self.depth}
 
     def _pyramid(self, images: tf.Tensor, levels: int) -> list[tf.Tensor]:
-        # Antialiased resizing has no gradient under XLA and no TFLite operator. Bilinear steps of
-        # less than half, each from the level above, filter the picture much as it would.
+        # Antialiased resizing has no gradient under XLA and no TFLite operator. Bilinear resizing by up to
+        # a half filters about as much, so each level comes from the largest one that is within that reach.
         pyramid = [images]
         while len(pyramid) < levels:
-            pyramid.insert(0, self.shrink(pyramid[0], pyramid[0]))
+            span = min(len(pyramid), len(self.shrinks)) - 1
+            pyramid.insert(0, self.shrinks[span](pyramid[span], pyramid[span]))
         return pyramid

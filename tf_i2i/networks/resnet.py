@@ -24,7 +24,7 @@ class ResNetGenerator(Generator):
     ) -> None:
         super().__init__(**kwargs)
         reflect = upsampling == "nearest"
-        self.body = [
+        self.body: list[keras.layers.Layer] = [
             ConvBlock(channels, 7, norm, reflect=True, name="head"),
             ConvBlock(2 * channels, 3, norm, stride=2, name="down_0"),
             ConvBlock(4 * channels, 3, norm, stride=2, name="down_1"),

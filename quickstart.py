@@ -1,0 +1,32 @@
+"""Sets up `.venv` with nothing but Python, and runs the demo or the tests in it.
+
+python quickstart.py         train on a built-in pair, and write runs/demo/before_after.png
+python quickstart.py test    run the tests; further arguments go to pytest
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036 (this runs before anything has checked the version)
+        sys.exit("tf_i2i needs Python 3.11 or later")
+    if arguments and arguments[0] != "test":
+        print(__doc__)
+        return 0 if arguments[0] in ("-h", "--help") else 2
+    if not PYTHON.exists():
+        venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+    print("Installing tf_i2i and TensorFlow into .venv", file=sys.stderr)
+    install = ["-m", "pip", "install", "--quiet", "--editable", ".[test]" if arguments else "."]
+    work = ["-m", "pytest", *arguments[1:]] if arguments else ["examples/demo.py"]
+    return subprocess.call([PYTHON, *install], cwd=ROOT) or subprocess.call([PYTHON, *work], cwd=ROOT)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
