@@ -1,7 +1,13 @@
 # The progressive dense generator, tuned to learn from two pictures in minutes on a CPU.
 method: single_pair
 data: {size: 256, first_scale: 0.25}
-model: {reflect: true, critic_channels: 24, critic_norm: false}
-loss: {spatial_correlation: 0, total_variation: 0, structure: 0.2, layout: 10}
-optimizer: {learning_rate: 1.0e-3, beta_2: 0.99, updates: 1, decay_from: 0.7, decay_to: 0.2, stage_shares: [8, 6, 5, 3, 3]}
-train: {steps: 1250, average_decay: 0.9}
+model: {reflect: true, critic_channels: 16, critic_norm: false}
+loss: {spatial_correlation: 0, total_variation: 0, structure: 0.12, layout: 10}
+optimizer:
+  learning_rate: 1.0e-3
+  beta_2: 0.99
+  updates: 1
+  decay_from: 0.7
+  decay_to: 0.2
+  stage_shares: [45, 30, 20, 9, 6]
+train: {steps: 1100, average_decay: 0.9}

@@ -62,6 +62,10 @@ class Method(ABC, Generic[ConfigT]):
         """The length of each stage."""
         return [self.config.train.steps]
 
+    def stage_costs(self) -> list[float]:
+        """About how long a step of each stage takes, in any unit, for telling the time left."""
+        return [1.0]
+
     @abstractmethod
     def current_stage(self) -> Stage:
         """Stage number `self.stage`, once training is prepared."""

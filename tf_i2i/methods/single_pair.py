@@ -52,6 +52,11 @@ class SinglePair(Method[SinglePairConfig]):
         ends = (self.config.train.steps - self.stages) * shares // shares[-1]
         return (np.diff(ends) + 1).tolist()
 
+    def stage_costs(self) -> list[float]:
+        data = self.config.data
+        sides = map(self._side, range(self.stages))
+        return [side**2 if side <= data.whole_up_to else data.crops * data.crop_size**2 for side in sides]
+
     def set_stage(self, stage: int) -> None:
         super().set_stage(stage)
         for generator in self.generators.values():
@@ -69,7 +74,7 @@ class SinglePair(Method[SinglePairConfig]):
 
     def current_stage(self) -> Stage:
         data, optimizer = self.config.data, self.config.optimizer
-        side = self._side()
+        side = self._side(self.stage)
         crops = data.crops if side > data.whole_up_to else 0
         smallest = max(round(4 / self.ratio**self.stage), CRITIC_FIELD)
         in_use = [
@@ -149,10 +154,10 @@ class SinglePair(Method[SinglePairConfig]):
             distance = structure_distance(fakes["a"], real["b"]) + structure_distance(fakes["b"], real["a"])
             losses["structure"] = weights.structure * distance
         # Crops have no layout. It fades, or the generators would learn to redraw the other picture.
-        if weights.layout and self.stage == 0 and self._side() <= self.config.data.whole_up_to:
+        if weights.layout and self.stage == 0 and self._side(self.stage) <= self.config.data.whole_up_to:
             weight = weights.layout * tf.maximum(1 - self.age / weights.layout_steps, 0)
             losses["layout"] = weight * sum(layout_distance(fakes[d], real[d]) for d in "ab")
         return losses
 
-    def _side(self) -> int:
-        return round(self.config.data.size * self.ratio ** (self.stages - 1 - self.stage))
+    def _side(self, stage: int) -> int:
+        return round(self.config.data.size * self.ratio ** (self.stages - 1 - stage))

@@ -33,8 +33,9 @@ def run(plan: Plan) -> None:
         if plan.cluster.is_chief:
             reporter = stack.enter_context(closing(Reporter(plan, trainer, started)))
         signals = stack.enter_context(held_signals())
+        progress = stack.enter_context(Progress(trainer.stage_ends, trainer.method.stage_costs()))
         try:
-            _take_steps(trainer, reporter, stack.enter_context(Progress(trainer.stage_ends)), signals)
+            _take_steps(trainer, reporter, progress, signals)
         except tf.errors.ResourceExhaustedError as error:
             raise UserError("out of memory: lower train.batch_size or the pictures' size") from error
         except tf.errors.OpError:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, Self
 
+import numpy as np
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
@@ -15,8 +16,8 @@ LINE_SECONDS = 30
 
 
 class Progress:
-    def __init__(self, stage_ends: list[int]) -> None:
-        self.stage_ends = stage_ends
+    def __init__(self, stage_ends: list[int], stage_costs: list[float]) -> None:
+        self.stage_ends, self.stage_costs = stage_ends, np.array(stage_costs)
         self._console = Console(stderr=True)
         self._live = Live(console=self._console, auto_refresh=False, redirect_stdout=False)
         self._recent: deque[tuple[int, float]] = deque(maxlen=200)
@@ -46,8 +47,9 @@ class Progress:
         parts.append(f"step {step}/{total}")
         first_step, since = self._recent[0]
         if first_step < step < total:
-            left = timedelta(seconds=round((total - step) * (now - since) / (step - first_step)))
-            parts.append(f"{left} left" + " at this stage's pace" * (self.stage_ends[stage] < total))
+            steps_left = np.diff([step, *self.stage_ends[stage:]])
+            work_left = steps_left @ self.stage_costs[stage:] / self.stage_costs[stage]
+            parts.append(f"{timedelta(seconds=round(work_left * (now - since) / (step - first_step)))} left")
         values = "  ".join(f"{name} {'nan' if x is None else f'{x:.3g}'}" for name, x in losses.items())
         if self._live.is_started:
             lines = Text("  ".join(parts)), ProgressBar(total, step, width=60), Text("\n" + values, "dim")
