@@ -1,7 +1,7 @@
 # The progressive dense generator, tuned to learn from two pictures in minutes on a CPU.
 method: single_pair
 data: {size: 256, first_scale: 0.25}
-model: {reflect: true, critic_channels: 16, critic_norm: false}
+model: {reflect: true, critic_channels: 24, critic_norm: false}
 loss: {spatial_correlation: 0, total_variation: 0, structure: 0.12, layout: 10}
 optimizer:
   learning_rate: 1.0e-3
@@ -9,5 +9,5 @@ optimizer:
   updates: 1
   decay_from: 0.7
   decay_to: 0.2
-  stage_shares: [45, 30, 20, 9, 6]
-train: {steps: 1100, average_decay: 0.9}
+  stage_shares: [90, 60, 40, 14, 9]
+train: {steps: 1065, average_decay: 0.9}

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from tf_i2i.errors import UserError
 from tf_i2i.training.devices import Devices, watching_workers
+from tf_i2i.training.memory import release_free_memory
 from tf_i2i.training.plan import Plan
 from tf_i2i.training.progress import Progress
 from tf_i2i.training.reporter import Reporter
@@ -69,6 +70,7 @@ def _take_steps(
     while position.step < settings.steps and not trainer.devices.total(len(signals)):
         if trainer.stage_is_over:
             trainer.advance()
+            release_free_memory()
         try:
             tally.take_step()
         except UserError:  # The pictures are gone, and the state is sound.
