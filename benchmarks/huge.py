@@ -1,6 +1,6 @@
 """Huge pictures and video: time per pixel, peak memory, seams and flicker of one model.
 
-    python benchmarks/huge.py --model=chinese_painting --megapixels=4.8,48
+    python benchmarks/huge.py --model=runs/painting --megapixels=4.8,48
     python benchmarks/huge.py --config=cyclegan --megapixels=12
 
 --config stands for a model of that preset with random weights, which cost as much as trained ones.

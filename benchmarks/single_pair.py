@@ -2,7 +2,7 @@
 
 python -m benchmarks.single_pair --output=runs/pairs --seeds=0,1,2 PAIR...
 
-Each PAIR is a folder that holds a.* and b.*. Finished runs under --output are scored again, not trained again.
+Each PAIR is a folder that holds a.* and b.*. A finished run under --output is only scored.
 """
 
 import argparse

@@ -4,7 +4,7 @@ python -m benchmarks.gpu.replay OUTPUT FOLDER... [--vgg=FILE.npz] [--seconds=N]
 
 Each FOLDER's `data.a` and `data.b` must exist on this machine. The first weights, the order and the crops
 are drawn here, from the distributions that training uses, so a run matches `tf-i2i train` only in law.
-Tuning the convolutions takes the whole GPU, one program after another:
+Tuning convolutions takes the whole GPU, one program after another:
 ten folders on an H100 took over 7 minutes.
 """
 

@@ -89,7 +89,7 @@ CASES: dict[str, Callable[[Bench], Pair]] = {
     "step/gatys": partial(gatys_iteration, (384, 512)),
     "translate/gatys_feedforward/512": partial(feedforward_translation, (512, 512)),
     "command/folder/200": partial(folder_command, "cyclegan", 200),
-    "command/photo/chinese_painting": partial(photo_command, "chinese_painting", (768, 1024)),
+    "command/photo/cyclegan_small": partial(photo_command, "chinese_painting", (768, 1024)),
     "command/photo/cyclegan": partial(photo_command, "cyclegan", (384, 512)),
     "score/pair": pair_scores,
     "command/score/100": partial(folder_scores, 100),
@@ -98,7 +98,7 @@ CASES: dict[str, Callable[[Bench], Pair]] = {
     "command/export/keras": partial(export_command, "cyclegan", "keras", "model.keras"),
     **{
         f"exported/{model}/{format}": partial(exported_translation, model, format, name)
-        for model in ("chinese_painting", "cyclegan")
+        for model in ("cyclegan_small", "cyclegan")
         for format, name in (("saved_model", "served"), ("tflite", "model.tflite"))
     },
 }

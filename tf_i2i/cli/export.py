@@ -1,7 +1,7 @@
 """Writes a model for TF Serving, a phone or Keras, and checks the result against the model.
 
 tf-i2i export --model=runs/zebra --format=saved_model --output=models/zebra
-tf-i2i export --model=chinese_painting --format=tflite --output=painting.tflite --size=480x640
+tf-i2i export --model=runs/painting --format=tflite --output=painting.tflite --size=480x640
 tf-i2i export --model=runs/zebra --format=tflite --output=zebra.tflite --quantize=int8 --calibration=horses
 tf-i2i export --model=runs/zebra --format=keras --output=zebra.keras
 """

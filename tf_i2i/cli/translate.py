@@ -1,6 +1,6 @@
 """Applies a model to a picture, an animation, a video or a folder of them.
 
-tf-i2i translate --model=chinese_painting --input=photo.jpg --output=painting.png
+tf-i2i translate --model=runs/painting --input=photo.jpg --output=painting.png
 tf-i2i translate --model=runs/zebra --input=horses --output=zebras
 tf-i2i translate --model=runs/dogs --input=cat.jpg --output=dog.png --style=husky.jpg
 tf-i2i translate --model=runs/dogs --input=cat.jpg --output=dogs.png --sheet=8

@@ -68,8 +68,7 @@ class GatysBackend(Backend):
     def clip(self, request: Request) -> PixelFunction:
         def refuse(_: np.ndarray) -> np.ndarray:
             raise UserError(
-                f"{self.name} takes minutes for each frame; for video and animations, "
-                "use a built-in style or train gatys_feedforward"
+                f"{self.name} takes minutes for each frame; for video and animations, train gatys_feedforward"
             )
 
         return refuse

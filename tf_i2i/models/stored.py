@@ -72,9 +72,9 @@ def open_model(model: PathLike, overrides: Overrides = ()) -> StoredModel:
     if folder is None:
         if (path / CONFIG_FILE).is_file():
             raise UserError(f"{model} has no {WEIGHTS_FILE}: a run writes it with its first checkpoint")
-        raise UserError(
-            f"'{model}' is no run, model folder or built-in model; {suggestion(str(model), builtin_models())}"
-        )
+        names = builtin_models()
+        hint = suggestion(str(model), names) if names else "'tf-i2i train' makes one"
+        raise UserError(f"'{model}' is no run, model folder or built-in model; {hint}")
     config = load_config(folder / CONFIG_FILE, overrides)
     if not isinstance(config, TrainingConfig):
         raise UserError(f"{folder / CONFIG_FILE} is for {config.method}, which has no weights")

@@ -1,6 +1,6 @@
 """Times a photo through a freshly started studio: from the drop until the browser has drawn the result.
 
-python tests/studio/stopwatch.py PHOTO [MODEL]
+python benchmarks/studio.py PHOTO MODEL
 
 The photo is first resized to 1024×1024.
 """
@@ -20,7 +20,7 @@ DRAWN = """name => document.querySelector('#status').innerText.includes(name)
         .filter(img => img.complete && img.naturalWidth).length == 2"""
 
 
-def main(photo, model="chinese_painting"):
+def main(photo: str, model: str) -> None:
     command = [Path(sys.executable).with_name("tf-i2i"), "studio", "--port=0", f"--model={model}"]
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
