@@ -102,7 +102,7 @@ class _Loader(yaml.SafeLoader):
 # YAML 1.1 reads 010 as 8, 1:30 as 90 and a folder called "no" as false. Values stay text here, and
 # each field's type converts them.
 for _type in ("int", "float", "bool", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_type}", lambda loader, node: loader.construct_scalar(node))
+    yaml.add_constructor(f"tag:yaml.org,2002:{_type}", _Loader.construct_scalar, _Loader)  # type: ignore
 # Built in one go, a mapping that contains itself is an error instead of an endless loop.
 _Loader.add_constructor("tag:yaml.org,2002:map", _Loader.construct_mapping)
 
