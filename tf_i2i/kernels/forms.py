@@ -52,7 +52,15 @@ def compiled(function: Callable[..., Any], *, xla: bool | None = None) -> Any:
     """
     if tf.config.get_visible_devices("GPU"):
         return graph(function, "plain", xla is not False)
+    _start_xla()
     return graph(function, "under_xla" if xla else "kernel_by_kernel", bool(xla))
+
+
+@functools.cache
+def _start_xla() -> None:
+    """The first compilation sets up LLVM's global options, and can crash if a second runs beside it."""
+    with tf.init_scope():
+        tf.function(tf.tanh, jit_compile=True, autograph=False)(tf.zeros([2, 2]))
 
 
 def graph(function: Callable[..., Any], mode: Mode, xla: bool) -> Any:
