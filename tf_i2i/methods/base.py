@@ -64,7 +64,7 @@ class Method(ABC, Generic[ConfigT]):
 
     def stage_costs(self) -> list[float]:
         """About how long a step of each stage takes, in any unit, for telling the time left."""
-        return [1.0]
+        return [1.0] * len(self.stage_steps())
 
     @abstractmethod
     def current_stage(self) -> Stage:
