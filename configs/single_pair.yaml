@@ -2,12 +2,12 @@
 method: single_pair
 data: {size: 256, first_scale: 0.25}
 model: {reflect: true, critic_channels: 24, critic_norm: false}
-loss: {spatial_correlation: 0, total_variation: 0, structure: 0.12, layout: 10}
+loss: {spatial_correlation: 0, total_variation: 0, structure: 0.12, layout: 10, layout_steps: 120}
 optimizer:
   learning_rate: 1.0e-3
   beta_2: 0.99
   updates: 1
   decay_from: 0.7
   decay_to: 0.2
-  stage_shares: [90, 60, 40, 14, 9]
-train: {steps: 1065, average_decay: 0.9}
+  stage_shares: [30, 30, 19, 7, 4]
+train: {steps: 900, average_decay: 0.9}

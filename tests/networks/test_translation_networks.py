@@ -83,7 +83,7 @@ def styled():
         lambda: networks.ResNetGenerator(2, 1, "nearest"),
         lambda: networks.DensePyramid(2, 3, 0.7, "residual", reflect=True, depth=2),
         lambda: networks.PatchGAN(2),
-        lambda: networks.PatchCritic(2, reflect=True),
+        lambda: networks.PatchCritic(2, norm=False),
         lambda: networks.MultiScalePatchGAN(2, 2),
         lambda: networks.StyleEncoder(2, 5),
         styled,
