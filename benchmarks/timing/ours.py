@@ -9,7 +9,7 @@ import numpy as np
 
 import tf_i2i
 from tf_i2i import media
-from tf_i2i.cli.process import prepare_process, prepare_threads
+from tf_i2i.cli.process import prepare_process, prepare_training
 from tf_i2i.config import load_config
 from tf_i2i.models.stored import save_model
 
@@ -24,7 +24,7 @@ def training_step(config: str, stage: int, pictures: dict[str, str], batch_file:
     """Leaves its batch in `batch_file`, so that the peer trains on the same pictures or crops."""
     settings = load_config(config)
     if AS_COMMAND:
-        prepare_threads(settings)
+        prepare_training(settings)
     import tensorflow as tf
 
     from tf_i2i.methods import build_method

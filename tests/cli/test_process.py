@@ -18,5 +18,5 @@ from tf_i2i.config import load_config
 def test_two_directions_get_a_core_each(preset, cores, own, expected, monkeypatch):
     monkeypatch.setattr(os, "environ", {"TF_NUM_INTRAOP_THREADS": own} if own else {})
     monkeypatch.setattr(process, "usable_cores", lambda: cores)
-    process.prepare_threads(load_config(preset))
+    process.prepare_training(load_config(preset))
     assert os.environ.get("TF_NUM_INTRAOP_THREADS") == expected

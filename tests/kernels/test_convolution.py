@@ -13,6 +13,7 @@ from tf_i2i.kernels import Geometry, convolution, forms, kernel_gradient, slabs
 CASES = {
     "winograd": ((1, 17, 22, 64), 64, 3, Geometry(1, 1, reflect=True)),
     "winograd_batch": ((3, 9, 11, 64), 72, 3, Geometry(1, 1)),
+    "winograd_wide": ((1, 15, 14, 256), 256, 3, Geometry(1, 1, reflect=True)),
     "winograd_4x4": ((2, 13, 12, 64), 64, 4, Geometry(1, 1)),
     "winograd_dilated": ((1, 19, 21, 64), 64, 3, Geometry(1, 2, dilation=2)),
     "winograd_halving": ((2, 63, 70, 32), 128, 4, Geometry(2, 1, reflect=True)),

@@ -1,4 +1,4 @@
-"""The fused norm and the matrix form of resizing, to second order, against the plain operators."""
+"""The fused norm, the leaky ReLU and resizing, to second order, against the plain operators."""
 
 import numpy as np
 import pytest
@@ -39,6 +39,10 @@ def test_norm(kind, pictures, monkeypatch):
             return layer(features, *style, slope=0.2)
 
     assert_same_to_second_order(normalize, (4, 5, 7, 3), monkeypatch)
+
+
+def test_leaky_relu(monkeypatch):
+    assert_same_to_second_order(lambda x: kernels.rectify(x - 3, 0.2), (2, 5, 7, 3), monkeypatch)
 
 
 def test_crops_share_their_statistics():

@@ -25,10 +25,11 @@ def prepare_process() -> None:
         mallopt(M_MXFAST, 0)  # Small freed blocks would otherwise keep the large ones around them apart.
 
 
-def prepare_threads(config: "TrainingConfig") -> None:
-    """On two cores, gives each direction one of its own. Call before TensorFlow starts.
-
-    That is up to a quarter faster than sharing out every operation.
-    """
+def prepare_training(config: "TrainingConfig") -> None:
+    """Call before TensorFlow starts."""
+    # In one heap with the compiler's small, lasting blocks, a step's tensors leave gaps of a gigabyte.
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+    os.environ.setdefault("TF_CPU_BFC_MEM_LIMIT_IN_MB", str(2**30))  # Their own pool would stop at 64 GB.
+    # A core for each direction is up to a quarter faster than sharing out every operation.
     if usable_cores() == len(config.directions) == 2:
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")

@@ -10,7 +10,7 @@ import sys
 
 from absl import flags as absl_flags
 
-from tf_i2i.cli.process import prepare_threads
+from tf_i2i.cli.process import prepare_training
 
 TEXT_FLAGS = {
     "config": "A preset or a YAML file. By default the run's own config, or single_pair for a new run.",
@@ -39,7 +39,7 @@ def run(flags: absl_flags.FlagValues) -> int:
 
     settings = {name: flags[name].value for name in TEXT_FLAGS | NUMBER_FLAGS}
     try:
-        run_training(**settings, overrides=flags.set, dry_run=flags.dry_run, before_start=prepare_threads)
+        run_training(**settings, overrides=flags.set, dry_run=flags.dry_run, before_start=prepare_training)
     except WorkerLost as loss:
         logging.getLogger("tf_i2i").warning("%s; starting again, to resume when it is back", loss)
         os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])

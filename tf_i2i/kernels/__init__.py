@@ -1,5 +1,6 @@
-"""How convolution, normalisation and resizing are computed: plain operators, or exact and faster forms."""
+"""How convolution, normalisation, activation and resizing are computed: plainly, or in faster forms."""
 
+from tf_i2i.kernels.activation import rectify
 from tf_i2i.kernels.convolution import Geometry, convolve
 from tf_i2i.kernels.forms import compiled, fused, fuses
 from tf_i2i.kernels.normalization import channel_mean, inverse_deviation, moments, normalize
@@ -15,5 +16,6 @@ __all__ = [
     "inverse_deviation",
     "moments",
     "normalize",
+    "rectify",
     "resize_bilinear",
 ]

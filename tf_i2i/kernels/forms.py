@@ -4,6 +4,7 @@ Plain operators are the default, so exports, GPUs and users' own models see noth
 """
 
 import functools
+from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -89,12 +90,14 @@ def _kernel(function: Callable[..., Any], split_gradient: bool = False) -> Calla
 
     @functools.cache
     def pullback(count: int, wanted: range) -> Callable[..., Any]:
-        def gradient(*tensors: tf.Tensor) -> list[tf.Tensor]:
-            sources = [tensors[index] for index in wanted]
+        def gradient(*tensors: tf.Tensor) -> dict[int, tf.Tensor]:
+            """By input. One with no effect is left out, or zeros would go through all earlier layers."""
+            sources = {index: tensors[index] for index in wanted}
             with tf.GradientTape() as tape:
                 tape.watch(sources)
                 outputs = tf.nest.flatten(function(*tensors[:count]))
-            return tape.gradient(outputs, sources, list(tensors[count:]), unconnected_gradients="zero")
+            parts = tape.gradient(outputs, sources, list(tensors[count:]))
+            return {index: part for index, part in parts.items() if part is not None}
 
         gradient.__name__ = f"{program.__name__}_gradient_{wanted.start}"
         return _kernel(gradient)
@@ -104,8 +107,9 @@ def _kernel(function: Callable[..., Any], split_gradient: bool = False) -> Calla
         count = len(inputs)
         groups = [range(1), range(1, count)] if split_gradient and count > 1 else [range(count)]
 
-        def gradient(*upstream: tf.Tensor) -> list[tf.Tensor]:
-            return [part for wanted in groups for part in pullback(count, wanted)(*inputs, *upstream)]
+        def gradient(*upstream: tf.Tensor) -> list[tf.Tensor | None]:
+            parts = ChainMap(*(pullback(count, wanted)(*inputs, *upstream) for wanted in groups))
+            return [parts.get(index) for index in range(count)]
 
         # Hidden from the tape, which would otherwise derive and compile a gradient of its own.
         return program(*map(tf.stop_gradient, inputs)), gradient

@@ -21,20 +21,26 @@ def kernel_gradient(
         swapped = kernel_gradient(upstream, images, size, 1, size - 1 - padding)
         return tf.transpose(swapped[::-1, ::-1], [0, 1, 3, 2])
     grid = pixels.pad(pixels.numbers(*images.shape[:3]), (padding, padding), (padding, padding))
-    if stride == 1 and channels <= FEW:
-        return _as_convolution(pixels.take(images, grid), upstream)
+    if channels <= FEW:
+        return _by_planes(pixels.take(images, grid), upstream, size, stride)
     if stride == 1 and upstream.shape[2] >= SHORTEST_ROW:
         return _by_rows(pixels.take(images, grid), upstream, size)
     return _by_patches(images, grid, upstream, size, stride)
 
 
-def _as_convolution(padded: tf.Tensor, upstream: tf.Tensor) -> tf.Tensor:
-    """Each input channel is a picture, and the gradient is the kernel.
+def _by_planes(padded: tf.Tensor, upstream: tf.Tensor, size: int, stride: int) -> tf.Tensor:
+    """With each channel a plane, what one tap meets along a row of outputs is one run of memory."""
+    (batch, height, width, filters), channels = upstream.shape, padded.shape[-1]
+    planes = tf.transpose(padded, [0, 1, 3, 2])
+    runs = tf.stack([planes[..., x : x + stride * (width - 1) + 1 : stride] for x in range(size)], axis=2)
+    rows = sliding_window_view(pixels.numbers(*runs.shape[:-1]), size, axis=1)[:, ::stride]
+    taps = np.moveaxis(rows, -1, 2).reshape(batch * height, -1)
 
-    The padding comes first, because XLA swaps the sides of a convolution whose kernel is the larger.
-    """
-    pictures, kernel = tf.transpose(padded, [3, 1, 2, 0]), tf.transpose(upstream, [1, 2, 0, 3])
-    return tf.transpose(tf.nn.conv2d(pictures, kernel, 1, "VALID"), [1, 2, 0, 3])
+    def by_row(taps: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
+        return pixels.gather(runs, taps, zeros=False) @ outputs
+
+    product = slabs.total(by_row, [taps.shape[1], filters], taps, tf.reshape(upstream, [-1, width, filters]))
+    return tf.reshape(product, [size, size, channels, filters])
 
 
 def _by_rows(padded: tf.Tensor, upstream: tf.Tensor, size: int) -> tf.Tensor:

@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tf_i2i.kernels import pixels, slabs
 
 TILE = 6
+WIDE = 256
 POINTS = np.array([0, 1, -1, 2, -0.5])
 
 
@@ -31,10 +32,11 @@ def correlate(
     """
     size, _, channels, filters = kernel.shape
     from_tiles, from_kernel, to_outputs = _transforms(size)
-    tiles, order = _plan(grid, size, max(channels, filters))
+    tiles, order = _plan(grid, size, channels, filters)
 
     def transformed(images: tf.Tensor, slab: tf.Tensor) -> tf.Tensor:
-        return _mix(from_tiles, pixels.gather(images, slab, zeros=bool((tiles == pixels.ZERO).any())))
+        # What only fills up a tile reaches no output, so any pixel will do there.
+        return _mix(from_tiles, pixels.gather(images, slab, zeros=bool((grid == pixels.ZERO).any())))
 
     @tf.custom_gradient
     def forward(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
@@ -64,7 +66,7 @@ def correlate(
     return forward(images, kernel), order
 
 
-def _plan(grid: np.ndarray, size: int, channels: int) -> tuple[np.ndarray, np.ndarray]:
+def _plan(grid: np.ndarray, size: int, channels: int, filters: int) -> tuple[np.ndarray, np.ndarray]:
     """The tiles' pixels as [slabs, 36, tiles], and where each output lies in [slabs, outputs, tiles]."""
     step = TILE + 1 - size
     batch, height, width = len(grid), grid.shape[1] - size + 1, grid.shape[2] - size + 1
@@ -72,7 +74,9 @@ def _plan(grid: np.ndarray, size: int, channels: int) -> tuple[np.ndarray, np.nd
     grid = pixels.pad(grid, (0, rows * step - height), (0, columns * step - width))
     tiles = sliding_window_view(grid, (TILE, TILE), axis=(1, 2))[:, ::step, ::step].reshape(-1, TILE**2)
     count = len(tiles)
-    tiles = slabs.split(tiles, channels, fewest=channels // 4)  # Every slab reads the whole spectrum.
+    # Every slab reads the whole spectrum, so one that is too large for the cache takes larger slabs.
+    widest = max(channels, filters)
+    tiles = slabs.split(tiles, widest, fewest=WIDE if min(channels, filters) >= WIDE else widest // 4)
     order = (
         pixels.numbers(len(tiles), step, step, tiles.shape[1]).transpose(0, 3, 1, 2).reshape(-1, step, step)
     )

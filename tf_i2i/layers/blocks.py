@@ -7,9 +7,9 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from tf_i2i.kernels import fuses
+from tf_i2i.kernels import fuses, rectify
 from tf_i2i.layers.convolution import Convolution
-from tf_i2i.layers.normalization import AdaLIN, InstanceNormalization, LayerNormalization, rectify
+from tf_i2i.layers.normalization import AdaLIN, InstanceNormalization, LayerNormalization
 
 Norm = Literal["instance", "affine_instance", "quiet_instance", "layer", "adalin", "adain"]
 Style = Sequence[tf.Tensor]

@@ -56,12 +56,6 @@ class Normalization(keras.layers.Layer):
         )
 
 
-def rectify(features: tf.Tensor, slope: float | None) -> tf.Tensor:
-    if slope is None:
-        return features
-    return keras.ops.leaky_relu(features, slope) if slope else keras.ops.relu(features)
-
-
 def _normalizer(
     formula: Callable[..., Moments],
     epsilon: float,
@@ -71,7 +65,7 @@ def _normalizer(
 ) -> Callable[..., tf.Tensor]:
     def normalization(features: tf.Tensor, *parameters: tf.Tensor) -> tf.Tensor:
         mean, variance = source(layer, features)
-        return rectify(
+        return kernels.rectify(
             kernels.normalize(features, mean, *formula(mean, variance, epsilon, *parameters)), slope
         )
 

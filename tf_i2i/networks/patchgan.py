@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_i2i.kernels import rectify
 from tf_i2i.layers import ConvBlock, Convolution, SpectralNormalization
 from tf_i2i.networks.generator import Network
 
@@ -51,7 +52,7 @@ class PatchCritic(_Stack):
                 convolution = Convolution(
                     channels, 3, padding=0, deviation=(2 / (9 * inputs)) ** 0.5, name=name
                 )
-                self.body += [convolution, keras.layers.LeakyReLU(0.2)]
+                self.body += [convolution, keras.layers.Activation(lambda features: rectify(features, 0.2))]
         self.body.append(Convolution(1, 3, padding=int(norm), name="score"))
 
 
@@ -77,7 +78,7 @@ class MultiScalePatchGAN(Network):
         for *hidden, score in self.stacks:
             features = images
             for layer in hidden:
-                features = tf.nn.leaky_relu(layer(features, training=training), 0.2)
+                features = rectify(layer(features, training=training), 0.2)
             scores.append(tf.cast(score(features, training=training), tf.float32))
             images = tf.nn.avg_pool2d(images, 3, 2, "SAME")
         return scores
@@ -98,5 +99,5 @@ class FeatureGAN(Network):
     def call(self, features: tf.Tensor, training: bool = False) -> tf.Tensor:
         *hidden, score = self.body
         for layer in hidden:
-            features = tf.nn.leaky_relu(layer(features, training=training), 0.2)
+            features = rectify(layer(features, training=training), 0.2)
         return tf.cast(score(features, training=training), tf.float32)
