@@ -1,2 +1,2 @@
-# From white noise at one scale, with equal blocks and no smoothing, as Yu, Li, Li and Hu describe.
+# From white noise at one scale, with content in the fourth block alone and no smoothing, as Yu, Li, Li and Hu describe.
 method: gatys

@@ -87,7 +87,8 @@ class GatysConfig(Config):
     method: Literal["gatys"] = "gatys"
     translate: Translate = Translate(max_side=512)
     vgg: Features = Features()
-    loss: PerceptualLoss = PerceptualLoss()
+    # With equal shares the deep blocks take most of the style loss, and from noise they bury the scene.
+    loss: PerceptualLoss = PerceptualLoss(style=2, style_blocks=(4, 2, 1, 0.15, 0.03))
     style: PaintedStyle = PaintedStyle()
     optimizer: Optimization = Optimization()
 
