@@ -8,3 +8,4 @@ style: {scale: 3}
 loss: {style: 9, smoothness: 2, content_blocks: [0, 0.2, 0.6, 1], style_blocks: [0.7, 1, 1.2, 1.2, 0]}
 optimizer: {learning_rate: 2e-3, beta_1: 0.9, beta_2: 0.99}
 train: {steps: 6000, average_decay: 0.99}
+translate: {max_side: 1024}  # On a larger picture the strokes are too fine to see.

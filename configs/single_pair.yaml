@@ -11,3 +11,4 @@ optimizer:
   decay_to: 0.2
   stage_shares: [30, 30, 19, 14, 12]
 train: {steps: 1050, average_decay: 0.9}
+translate: {max_side: 512}  # Far above the training size, stripes and strokes are too fine to see.

@@ -1,3 +1,5 @@
+import logging
+
 import pytest
 from hypothesis import settings
 
@@ -5,6 +7,14 @@ import tf_i2i  # noqa: F401  It turns oneDNN off, which has to happen before any
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _notices_as_in_a_library():
+    """The command line keeps the package's notices to itself once it has run in this process."""
+    yield
+    logger = logging.getLogger("tf_i2i")
+    logger.handlers, logger.propagate = [], True
 
 
 @pytest.fixture(scope="session")

@@ -47,12 +47,13 @@ def train(
     """Trains or resumes the run in `run_dir`, and returns its model as `tf_i2i.load` would.
 
     The arguments are the flags of `tf-i2i train`. `config` defaults to the run's own, or for a new run to
-    "single_pair". `overrides` are "section.key=value" strings or a mapping. A dry run returns None.
-    Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`.
+    "single_pair". `overrides` are "section.key=value" strings or a mapping. A dry run returns None,
+    as do the workers beside a cluster's chief. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`.
     """
     from tf_i2i.training import run_training
+    from tf_i2i.training.cluster import read_cluster
 
     run_training(config, a, b, run_dir, data, steps, seed, overrides, dry_run)
-    if dry_run or run_dir is None:  # Only a dry run gets here without a folder.
+    if dry_run or run_dir is None or not read_cluster().is_chief:
         return None
     return load(run_dir)

@@ -13,6 +13,11 @@ PathLike = str | os.PathLike[str]
 PARTIAL_PREFIX = ".partial-"
 
 
+def typed_path(path: PathLike) -> Path:
+    """With a leading ~ as the home folder. `Path.expanduser` would fail on a file named ~photo.jpg."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def check_writable(path: Path, *, folder: bool = False) -> None:
     """Refuses an output file (or folder) that could not be written. Creates nothing that stays."""
     try:
@@ -35,3 +40,17 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    """After a power cut too, `path` is as it was or holds all of `content`."""
+    with atomic(path) as partial, partial.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    if os.name == "posix":  # Windows cannot open a folder.
+        descriptor = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

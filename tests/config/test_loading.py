@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -172,3 +173,8 @@ def test_any_override_changes_its_own_key_only_or_is_refused(key, text):
 def test_checking_a_config_imports_no_tensorflow():
     code = "import sys, tf_i2i.config as c; c.load_config('adalin'); sys.exit('tensorflow' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("overrides", [["train.init_from=take #2"], {"train.init_from": Path("take #2")}])
+def test_a_path_as_a_setting_stays_whole(overrides):
+    assert load_config("cyclegan", overrides).train.init_from == "take #2"

@@ -8,7 +8,6 @@ from safetensors.numpy import load_file
 from tests.tiny import TINY_VGG, tiny_config
 from tf_i2i import kernels, media
 from tf_i2i.config import load_config
-from tf_i2i.errors import UserError
 from tf_i2i.methods import build_method
 
 
@@ -40,5 +39,3 @@ def test_a_step_has_pytorchs_loss_for_each_picture_and_compiles_as_one_program(t
 def test_the_presets_generator_is_small_and_translates_without_vgg():
     method = build_method(load_config("gatys_feedforward", {"vgg.weights": "nowhere.safetensors"}))
     assert sum(weight.numpy().nbytes for weight in method.weights().values()) < 1.5e6
-    with pytest.raises(UserError, match="needs a style picture"):
-        method.prepare_training()

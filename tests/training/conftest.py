@@ -20,9 +20,7 @@ def own_photos(photos, tmp_path):
 
 
 @pytest.fixture
-def notices(caplog, monkeypatch):
-    """The package's notices, which the command line keeps to itself once it has run in this process."""
-    monkeypatch.setattr(logging.getLogger("tf_i2i"), "propagate", True)
+def notices(caplog):
     caplog.set_level(logging.INFO, "tf_i2i")
     return caplog
 

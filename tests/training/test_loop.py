@@ -201,6 +201,12 @@ def test_validation_keeps_the_best_model_of_a_run_that_worsens(
     np.testing.assert_allclose(open_model(tmp_path / "best").read_weights()[0]["a2b/gain"], 1.1, atol=0.15)
     assert open_model(tmp_path).read_weights()[0]["a2b/gain"].min() > 2
 
+    # As with other test pictures: every score is now worse than the stored one, and the latest is the best.
+    sizes = iter([5.0, 5.0, 4.0, 4.0])
+    monkeypatch.setattr("tf_i2i.metrics.kid", lambda *_: next(sizes))
+    run_training(run_dir=tmp_path, steps=29)
+    assert open_model(tmp_path / "best").read_weights()[0]["a2b/gain"].min() > 2
+
 
 def test_validation_runs_the_real_inception(hub_inception, photos, tmp_path):
     train("cyclegan", photos, tmp_path, with_tests(photos), steps=2, validation_pictures=2)

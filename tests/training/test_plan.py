@@ -13,7 +13,10 @@ from tf_i2i.cli.main import main
 from tf_i2i.errors import UserError
 from tf_i2i.media import write_rgb
 from tf_i2i.training import run_training
+from tf_i2i.training.checkpoints import Checkpoint, Position, save_checkpoint
+from tf_i2i.training.plan import plan_run
 from tf_i2i.training.run_folder import RunFolder
+from tf_i2i.training.settings import resolve_config
 
 PAIR = ["--a=photos/trainA/0.png", "--b=photos/trainB/0.png"]
 FOLDERS = ["--config=cyclegan", "--data=photos"]
@@ -41,6 +44,10 @@ FOLDERS = ["--config=cyclegan", "--data=photos"]
         ([*FOLDERS, "--b=broken"], "cannot read 2 files"),
         ([*FOLDERS, "--set=data.test_a=absent"], "absent does not exist"),
         ([*FOLDERS, "--run_dir=photos/trainA/run"], "its own samples"),
+        (
+            ["--config=gatys_feedforward", "--a=photos", PAIR[1], "--set=vgg.weights=no.safetensors"],
+            "no weights",
+        ),
         ([*PAIR, "--run_dir="], "--run_dir is missing"),
         ([*PAIR, "--run_dir=photos"], "is not a run and holds 'trainA'"),
         ([*PAIR, "--run_dir=small.png"], "it is not a folder"),
@@ -102,6 +109,18 @@ def test_what_would_spoil_a_run_is_refused(run, own_photos):
     assert contents(run) == before
 
 
+@pytest.mark.parametrize("steps", [500, 600])
+def test_a_total_that_would_end_the_current_stage_too_early_changes_nothing(steps, photos, tmp_path):
+    pair = photos / "trainA/0.png", photos / "trainB/0.png"
+    with plan_run("single_pair", *pair, tmp_path, None, None, None, (), dry_run=False) as plan:
+        save_checkpoint(plan.folder.checkpoints, Checkpoint(Position(500, 1, 300), {}), keep=1)
+    before = contents(tmp_path)
+    for dry_run in True, False:
+        with pytest.raises(UserError, match="stage 2 would have ended"):
+            run_training(run_dir=tmp_path, steps=steps, dry_run=dry_run)
+    assert contents(tmp_path) == before
+
+
 def test_harmless_keys_may_change_and_pictures_may_move(run, own_photos, tmp_path):
     moved = own_photos.rename(tmp_path / "moved")
     run_training(run_dir=run, data=moved, steps=5, overrides=["train.log_every=3", "translate.max_side=64"])
@@ -139,3 +158,15 @@ def test_a_run_resumes_without_lost_pictures_unless_most_are_lost(run, own_photo
     (own_photos / "trainA/3.png").unlink()
     with pytest.raises(UserError, match="cannot read .*3.png"):
         run_training(run_dir=run, steps=13)
+
+
+@pytest.mark.parametrize(
+    "overrides, expected",
+    [
+        ({"data.size": 1024}, 2048),
+        ({"data.size": 128}, 512),
+        ({"data.size": 1024, "translate.max_side": 9}, 9),
+    ],
+)
+def test_the_default_size_of_translation_grows_with_that_of_training(overrides, expected, tmp_path):
+    assert resolve_config("single_pair", RunFolder(tmp_path), overrides, {}).translate.max_side == expected

@@ -55,12 +55,14 @@ def test_a_run_that_begins_offline_does_without_and_resumes_so(toy, photos, tmp_
     def unreachable(_):
         raise UserError("cannot fetch the weights")
 
-    overrides = settings("cyclegan", photos, steps=2) | ROOMY | {"tutor.b": 1}
+    overrides = settings("cyclegan", photos, steps=2) | ROOMY
     with monkeypatch.context() as offline:
         offline.setattr(tutoring, "load_vgg_weights", unreachable)
-        run_training("cyclegan", run_dir=tmp_path, overrides=overrides)
+        with pytest.raises(UserError, match="cannot fetch"):
+            run_training("cyclegan_small", run_dir=tmp_path, overrides=overrides | {"tutor.a": 1})
+        run_training("cyclegan_small", run_dir=tmp_path, overrides=overrides)
     assert "without tutors" in notices.text and "cannot fetch" in notices.text
-    run_training("cyclegan", run_dir=tmp_path, overrides=overrides, steps=3)
+    run_training("cyclegan_small", run_dir=tmp_path, overrides=overrides, steps=3)
     assert "goes on without" in notices.text
     stored = load_config(tmp_path / "config.yaml")
     assert (stored.tutor.b, stored.train.steps) == (0, 3)

@@ -8,8 +8,6 @@ tf-i2i export --model=runs/zebra --format=keras --output=zebra.keras
 
 from absl import flags as absl_flags
 
-from tf_i2i.errors import UserError
-
 REQUIRED = {
     "model": "A run or model folder, or a built-in name.",
     "format": "saved_model, tflite or keras.",
@@ -37,8 +35,6 @@ def define_flags(flag_values: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues) -> int:
-    if missing := [f"--{name}" for name in REQUIRED if not flags[name].value]:
-        raise UserError(f"export needs {' and '.join(missing)}")
     from tf_i2i.api import load
 
     options = {name: flags[name].value for name in (*OPTIONAL, "style_input", "max_side")}

@@ -5,12 +5,11 @@ tf-i2i import --checkpoint=latest_net_G_A.pth --output=models/zebra
 
 from absl import flags as absl_flags
 
-from tf_i2i.errors import UserError
-
 FLAGS = {
     "checkpoint": "A ResNet generator's .pth file, as pytorch-CycleGAN-and-pix2pix saves it.",
     "output": "The model folder to write. It must be new or empty.",
 }
+REQUIRED = tuple(FLAGS)
 
 
 def define_flags(flag_values: absl_flags.FlagValues) -> None:
@@ -19,8 +18,6 @@ def define_flags(flag_values: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues) -> int:
-    if missing := [f"--{name}" for name in FLAGS if not flags[name].value]:
-        raise UserError(f"import needs {' and '.join(missing)}")
     from tf_i2i.models.torch_import import import_checkpoint
 
     import_checkpoint(flags.checkpoint, flags.output)

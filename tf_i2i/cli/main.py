@@ -62,6 +62,8 @@ def _run(arguments: list[str]) -> int:
         )
         return 0
     _parse(values, arguments)
+    if missing := [f"--{flag}" for flag in getattr(command, "REQUIRED", ()) if not values[flag].value]:
+        raise UserError(f"{name} needs {' and '.join(missing)}")
     prepare_process()
     notices = logging.getLogger("tf_i2i")
     notices.handlers, notices.propagate = [_Notices()], False

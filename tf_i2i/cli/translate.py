@@ -12,8 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags as absl_flags
 
-from tf_i2i.errors import UserError
-
 if TYPE_CHECKING:
     from tf_i2i.inference import Progress
 
@@ -50,8 +48,6 @@ def define_flags(flag_values: absl_flags.FlagValues) -> None:
 
 
 def run(flags: absl_flags.FlagValues) -> int:
-    if missing := [f"--{name}" for name in REQUIRED if not flags[name].value]:
-        raise UserError(f"translate needs {' and '.join(missing)}")
     from tf_i2i.inference import load
 
     translator = load(flags.model, flags.set)

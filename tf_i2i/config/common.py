@@ -128,3 +128,7 @@ class TrainingConfig(Config):
     data: Data = Data()
     optimizer: Optimizer = Optimizer()
     train: Train = Train()
+
+    def stage_steps(self) -> list[int]:
+        """The length of each stage."""
+        return [self.train.steps]

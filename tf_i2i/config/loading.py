@@ -1,5 +1,6 @@
 """From presets, YAML files and `--set` to a checked config, and back to YAML."""
 
+import os
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
@@ -14,7 +15,7 @@ from tf_i2i.config.cyclegan import CycleGANConfig
 from tf_i2i.config.gatys import FeedForwardConfig, GatysConfig
 from tf_i2i.config.single_pair import SinglePairConfig
 from tf_i2i.errors import UserError, suggestion
-from tf_i2i.files import PathLike
+from tf_i2i.files import PathLike, typed_path
 
 CONFIGS: dict[str, type[Config]] = {
     "single_pair": SinglePairConfig,
@@ -34,7 +35,7 @@ def presets() -> dict[str, Path]:
 
 def load_config(source: PathLike, overrides: Overrides = ()) -> Config:
     """The defaults, then the preset or YAML file `source`, then the overrides."""
-    path = presets().get(str(source), Path(source).expanduser())
+    path = presets().get(str(source), typed_path(source))
     if not path.is_file():
         raise UserError(f"'{source}' is no preset or config file; {suggestion(path.stem, presets())}")
     try:
@@ -78,13 +79,15 @@ def flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
     """Dotted keys and their values, from a mapping or from "section.key=value" strings."""
     if isinstance(overrides, Mapping):
-        return flatten(overrides)
+        return {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in flatten(overrides).items()}
     settings = {}
     for setting in [overrides] if isinstance(overrides, str) else overrides:
         key, equals, value = setting.partition("=")
         if not equals:
             raise UserError(f"--set={setting} must look like --set=section.key=value")
-        settings[key.strip()] = _parse(value, f"--set={setting}")
+        # YAML would cut a name such as "take #2" short.
+        is_name = "#" in value and not value.startswith(("'", '"'))
+        settings[key.strip()] = value if is_name else _parse(value, f"--set={setting}")
     return flatten(settings)
 
 

@@ -1,5 +1,6 @@
 """Settings of the progressive dense generator. The defaults are the paper's."""
 
+from itertools import accumulate, pairwise
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, model_validator
@@ -91,3 +92,9 @@ class SinglePairConfig(TrainingConfig):
         if self.train.steps < stages:
             raise ValueError(f"train.steps must be at least {stages}, one for each stage")
         return self
+
+    def stage_steps(self) -> list[int]:
+        shares = self.optimizer.stage_shares
+        spare = self.train.steps - len(shares)
+        ends = (spare * share // sum(shares) for share in accumulate(shares, initial=0))
+        return [end - start + 1 for start, end in pairwise(ends)]

@@ -60,7 +60,7 @@ class Method(ABC, Generic[ConfigT]):
 
     def stage_steps(self) -> list[int]:
         """The length of each stage."""
-        return [self.config.train.steps]
+        return self.config.stage_steps()
 
     def stage_costs(self) -> list[float]:
         """About how long a step of each stage takes, in any unit, for telling the time left."""

@@ -7,7 +7,6 @@ import tensorflow as tf
 
 from tf_i2i import media
 from tf_i2i.config.gatys import FeedForwardConfig
-from tf_i2i.errors import UserError
 from tf_i2i.losses.perceptual import content_features, perceptual_losses, style_grams
 from tf_i2i.methods.base import Batch, Losses, Method, Stage, Update, linear_decay, trainable
 from tf_i2i.methods.sampling import Augmentation
@@ -25,8 +24,7 @@ class FeedForward(Method[FeedForwardConfig]):
 
     def prepare_training(self) -> dict[str, Any]:
         data, vgg = self.config.data, self.config.vgg
-        if data.b is None:
-            raise UserError("gatys_feedforward needs a style picture: --b=painting.jpg")
+        assert data.b is not None
         self.vgg = VGG.pretrained(load_vgg_weights(vgg.weights), vgg.rates, vgg.strides)
         area = (data.crop_size * self.config.style.scale) ** 2
         grams = style_grams(self.vgg, [media.read_rgb(data.b)], area)

@@ -47,11 +47,6 @@ class SinglePair(Method[SinglePairConfig]):
         self.age = local_variable(0.0)
         return named_weights(self.critics.values()) | {"age": self.age}
 
-    def stage_steps(self) -> list[int]:
-        shares = np.cumsum([0, *self.config.optimizer.stage_shares])
-        ends = (self.config.train.steps - self.stages) * shares // shares[-1]
-        return (np.diff(ends) + 1).tolist()
-
     def stage_costs(self) -> list[float]:
         data = self.config.data
         sides = map(self._side, range(self.stages))

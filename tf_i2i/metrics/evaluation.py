@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tf_i2i.errors import UserError, suggestion
-from tf_i2i.files import PathLike, atomic
+from tf_i2i.files import PathLike, atomic, typed_path
 from tf_i2i.media import read_rgb
 from tf_i2i.media.progress import progress_bar
 from tf_i2i.metrics.cache import CachedFeatures
@@ -64,23 +64,25 @@ def evaluate(
         raise UserError("give either outputs to score or a model to make them" + ", not both" * bool(model))
     if direction is not None and direction not in DIRECTIONS:
         raise UserError(f"unknown direction '{direction}': {suggestion(direction, DIRECTIONS)}")
+    if direction and outputs:
+        raise UserError("a direction is for a model to translate in, and outputs are already translated")
     plan = Plan(outputs, sources, targets, metrics)
     model_path = model if isinstance(model, str | os.PathLike) else None
     plan.check_results(
-        [Path(path).expanduser() for path in (json, report) if path],
+        [typed_path(path) for path in (json, report) if path],
         [path for path in (model_path, weights) if path],
     )
+    if model_path:
+        from tf_i2i.inference import load
+
+        model = load(model_path)
+        model.backend.checked_direction(direction)
     plan.check_pictures()
     networks = {
         name: load_inception(weights, stem_only=name == "sifid")
         for name in plan.metrics
         if name not in PIXEL_METRICS
     }
-    if model_path:
-        from tf_i2i.inference import load
-
-        model = load(model_path)
-
     direction = direction or min(getattr(model, "directions", DIRECTIONS))
     page = Report(len(plan.outputs)) if report else None
     translate = functools.partial(model.translate, direction=direction) if model else None
@@ -172,5 +174,5 @@ def _progress(items: Sequence[Item], unit: str) -> Iterator[Item]:
 
 
 def _write(path: PathLike, text: str) -> None:
-    with atomic(Path(path).expanduser().resolve()) as partial:
+    with atomic(typed_path(path).resolve()) as partial:
         partial.write_text(text, encoding="utf-8", errors="replace")  # A file's name need not be valid UTF-8.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tf_i2i.files import PathLike
+from tf_i2i.files import PathLike, typed_path
 from tf_i2i.media import resize
 from tf_i2i.media.colour import to_signed
 from tf_i2i.metrics.distances import Gaussian, fit_gaussian, frechet_distance
@@ -36,7 +36,7 @@ def sifid(first: np.ndarray, second: np.ndarray, weights: PathLike | None = None
 def load_inception(weights: PathLike | None, *, stem_only: bool) -> Inception:
     """The network for these weights, kept for the next call unless their file has changed by then."""
     weights = weights or DEFAULT_WEIGHTS
-    path = Path(weights).expanduser()
+    path = typed_path(weights)
     if path.exists():
         return _kept_inception(path.resolve(), stem_only, path.stat().st_mtime_ns)
     return _kept_inception(weights if isinstance(weights, str) else path, stem_only, None)

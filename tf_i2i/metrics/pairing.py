@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 from tf_i2i.errors import UserError
-from tf_i2i.files import PathLike
+from tf_i2i.files import PathLike, typed_path
 from tf_i2i.media import list_pictures
 
 
@@ -14,7 +14,7 @@ class Pictures:
 
     def __init__(self, root: PathLike) -> None:
         self.paths = list_pictures(root)
-        self.root = Path(root).expanduser()
+        self.root = typed_path(root)
         self.is_folder = self.root.is_dir()
         folder = self.root if self.is_folder else self.root.parent
         self.names = [path.relative_to(folder).as_posix() for path in self.paths]

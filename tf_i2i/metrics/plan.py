@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tf_i2i.errors import UserError, suggestion
-from tf_i2i.files import PathLike, check_writable
+from tf_i2i.files import PathLike, check_writable, typed_path
 from tf_i2i.media import check_pictures
 from tf_i2i.media.folders import identity
 from tf_i2i.metrics.features import SIFID_MINIMUM_SIDE
@@ -52,7 +52,7 @@ class Plan:
         if len({path.resolve() for path in results}) < len(results):
             raise UserError(f"the JSON and the report cannot both be written to {results[0]}")
         inputs = self._paths(self.outputs, self.sources, self.targets)
-        for other in (Path(other).expanduser() for other in other_inputs):
+        for other in (typed_path(other) for other in other_inputs):
             # Earlier results may lie in a run folder, and no model is made of such files.
             inputs += [other, *(path for path in other.rglob("*") if path.suffix not in (".json", ".html"))]
         for result in results:

@@ -12,7 +12,7 @@ import safetensors.numpy
 from tf_i2i.config import Overrides, TrainingConfig, dump_config, flatten, load_config, override
 from tf_i2i.config.common import WEIGHTS_KEYS
 from tf_i2i.errors import UserError, suggestion
-from tf_i2i.files import PathLike, atomic
+from tf_i2i.files import PathLike, typed_path, write_durably
 
 if TYPE_CHECKING:
     from tf_i2i.methods import Method
@@ -65,7 +65,7 @@ def builtin_models() -> dict[str, Path]:
 
 def open_model(model: PathLike, overrides: Overrides = ()) -> StoredModel:
     """Finds a run folder, a model folder or a built-in name, in that order."""
-    path = Path(model).expanduser()
+    path = typed_path(model)
     places = [path / "model", path, builtin_models().get(str(model), path)]
     folder = next((place for place in places if (place / WEIGHTS_FILE).is_file()), None)
     if folder is None:
@@ -88,8 +88,6 @@ def save_model(
     for key, source in flatten(config.model_dump()).items():
         if key in WEIGHTS_KEYS and source and Path(source).is_absolute():
             hidden[key] = Path(source).name
-    with atomic(folder / CONFIG_FILE) as partial:
-        partial.write_text(dump_config(override(config, hidden)), encoding="utf-8")
-    with atomic(folder / WEIGHTS_FILE) as partial:
-        contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
-        partial.write_bytes(safetensors.numpy.save(contiguous, {"stage": str(stage)}))
+    write_durably(folder / CONFIG_FILE, dump_config(override(config, hidden)).encode())
+    contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
+    write_durably(folder / WEIGHTS_FILE, safetensors.numpy.save(contiguous, {"stage": str(stage)}))

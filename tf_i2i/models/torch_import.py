@@ -10,7 +10,7 @@ import numpy as np
 
 from tf_i2i.config import TrainingConfig, load_config
 from tf_i2i.errors import UserError, import_extra
-from tf_i2i.files import PathLike, atomic, check_writable
+from tf_i2i.files import PathLike, atomic, check_writable, typed_path
 from tf_i2i.models.stored import save_model
 
 State = dict[str, np.ndarray]
@@ -20,7 +20,7 @@ UNUSED = ("running_mean", "running_var", "num_batches_tracked")
 
 def import_checkpoint(checkpoint: PathLike, output: PathLike) -> TrainingConfig:
     """Writes the generator as the a2b direction of a new model folder, and returns its config."""
-    source, folder = Path(checkpoint).expanduser(), Path(output).expanduser()
+    source, folder = typed_path(checkpoint), typed_path(output)
     if not source.is_file():
         raise UserError(f"{source} is not a file; give one generator, such as latest_net_G_A.pth")
     check_writable(folder, folder=True)

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import zlib
 from collections.abc import Mapping
@@ -15,7 +14,7 @@ import safetensors.numpy
 
 from tf_i2i.config import FORMAT_VERSION
 from tf_i2i.errors import UserError
-from tf_i2i.files import atomic
+from tf_i2i.files import write_durably
 
 NAME = re.compile(r"step_(\d+)\.safetensors")
 
@@ -98,20 +97,6 @@ def load_newest(folder: Path) -> tuple[Checkpoint | None, list[Path]]:
             f"with --set=train.init_from={folder.parent}"
         )
     return None, []
-
-
-def write_durably(path: Path, content: bytes) -> None:
-    """After a power cut too, `path` is as it was or holds all of `content`."""
-    with atomic(path) as partial, partial.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    if os.name == "posix":  # Windows cannot open a folder.
-        descriptor = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _load(path: Path) -> Checkpoint:

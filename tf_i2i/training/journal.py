@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i.files import atomic
-from tf_i2i.training.checkpoints import write_durably
+from tf_i2i.files import atomic, write_durably
 from tf_i2i.training.run_folder import RunFolder
 
 PLOTTED_POINTS = 500

@@ -8,11 +8,13 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from tf_i2i.config import Overrides, TrainingConfig, dump_config, load_config
+from tf_i2i.config import Overrides, TrainingConfig, dump_config, flatten, load_config
+from tf_i2i.config.loading import parse_overrides
 from tf_i2i.errors import UserError
-from tf_i2i.files import PathLike
+from tf_i2i.files import PathLike, typed_path, write_durably
 from tf_i2i.models.stored import StoredModel
-from tf_i2i.training.checkpoints import Checkpoint, list_checkpoints, load_newest, write_durably
+from tf_i2i.networks.vgg_weights import load_vgg_weights
+from tf_i2i.training.checkpoints import Checkpoint, list_checkpoints, load_newest
 from tf_i2i.training.cluster import Cluster, read_cluster
 from tf_i2i.training.pictures import Pictures, find_pictures
 from tf_i2i.training.run_folder import RunFolder
@@ -54,7 +56,7 @@ def plan_run(
 ) -> Iterator[Plan]:
     """Checks the arguments of `train`. Then the chief of a real run locks its folder and readies it."""
     named = run_dir is not None and os.fspath(run_dir) != ""
-    folder, cluster = RunFolder(Path(run_dir or os.devnull).expanduser()), read_cluster()
+    folder, cluster = RunFolder(typed_path(run_dir or os.devnull)), read_cluster()
     flags = {"train.steps": steps, "train.seed": seed, **input_flags(a, b, data)}
     flags = {key: value for key, value in flags.items() if value is not None}
     if cluster.is_chief and named:
@@ -70,25 +72,43 @@ def plan_run(
         raise UserError("--run_dir is missing: name a folder for the run")
     if not config_only:
         begun = None if fresh or not cluster.is_chief else load_config(folder.config)
-        config = settle_tutors(config, begun, alone=cluster.workers == 1)
+        asked_for = any(key.startswith("tutor.") for key in parse_overrides(overrides))
+        config = settle_tutors(config, begun, optional=cluster.workers == 1 and not asked_for)
+        if weights := flatten(config.model_dump()).get("vgg.weights"):
+            load_vgg_weights(weights)
     plan = Plan(changed(config, {"train.accept_changed_data": False}), folder, pictures, cluster, None, model)
     with ExitStack() as stack:
-        if cluster.is_chief and not dry_run:
+        if cluster.is_chief and dry_run:
+            _find_checkpoint(plan)
+        elif cluster.is_chief:
             stack.enter_context(folder.locked())
             resolve_config(source, folder, overrides, flags)  # Another run may have come and gone meanwhile.
             with folder.writing():
-                _prepare_folder(plan)
+                _prepare_folder(plan, _find_checkpoint(plan))
         yield plan
 
 
-def _prepare_folder(plan: Plan) -> None:
+def _find_checkpoint(plan: Plan) -> list[Path]:
+    """Gives the plan its checkpoint, and returns the damaged ones that are newer."""
     folder = plan.folder
     plan.checkpoint, damaged = load_newest(folder.checkpoints)
-    if plan.checkpoint is None and folder.model.exists():
+    if plan.checkpoint:
+        position = plan.checkpoint.position
+        if (end := sum(plan.config.stage_steps()[: position.stage + 1])) < position.step:
+            raise UserError(
+                f"with {plan.config.train.steps} steps, stage {position.stage + 1} would have ended at "
+                f"step {end}, and the run is at {position.step}: resume with a higher --steps"
+            )
+    elif folder.model.exists():
         raise UserError(
             f"{folder.path} has a model but no checkpoint to resume from; start a new --run_dir "
             f"with --set=train.init_from={folder.path}"
         )
+    return damaged
+
+
+def _prepare_folder(plan: Plan, damaged: list[Path]) -> None:
+    folder = plan.folder
     if plan.checkpoint is None and folder.has_progress():
         logger.warning("%s stopped before its first checkpoint, so it starts again", folder.path)
     folder.sweep()

@@ -9,10 +9,10 @@ from statistics import fmean
 
 from tf_i2i import media
 from tf_i2i.errors import UserError
+from tf_i2i.models.stored import open_model, save_model
 from tf_i2i.training.journal import Journal, Record
 from tf_i2i.training.plan import Plan
 from tf_i2i.training.previews import Previews
-from tf_i2i.training.run_folder import store_model
 from tf_i2i.training.trainer import Trainer
 
 # Untrained generators invert brightness as often as not.
@@ -29,6 +29,7 @@ class Reporter:
         with self.folder.writing():
             self.journal = Journal(self.folder, trainer.position.step)
         self._validates = bool(plan.pictures.test) and self.previews.validates
+        self._knows_best = not trainer.position.step
 
     @cached_property
     def previews(self) -> Previews:
@@ -91,8 +92,9 @@ class Reporter:
 
     def _validate(self, hurried: Callable[[], bool]) -> dict[str, float]:
         position, tensors = self.trainer.position, self.trainer.model_tensors()
-        self.previews.take(tensors, position.stage)
         try:
+            self._rescore_best(hurried)
+            self.previews.take(tensors, position.stage)
             scores = self.previews.validate(hurried)
         except UserError as problem:
             logger.warning("No validation at step %d: %s", position.step, problem)
@@ -100,8 +102,20 @@ class Reporter:
         score = fmean(scores.values())
         best = position.best_kid is None or score < position.best_kid
         if best:
-            store_model(self.folder.best, self.plan.config, tensors, position.stage)
+            save_model(self.folder.best, self.plan.config, tensors, position.stage)
             position.best_kid = score
         listing = ", ".join(f"{name} {value:.4f}" for name, value in scores.items())
         logger.info("Step %d: %s%s", position.step, listing, "; the best so far" * best)
         return scores
+
+    def _rescore_best(self, hurried: Callable[[], bool]) -> None:
+        """Once after resuming, since the test pictures may have changed, or best/ may be gone."""
+        if self._knows_best:
+            return
+        try:
+            self.previews.take(*open_model(self.folder.best).read_weights())
+        except UserError:
+            self.trainer.position.best_kid = None
+        else:
+            self.trainer.position.best_kid = fmean(self.previews.validate(hurried).values())
+        self._knows_best = True

@@ -1,6 +1,5 @@
 """A run folder: what it holds, who may write to it, and how."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from tf_i2i.config import TrainingConfig
 from tf_i2i.errors import UserError
 from tf_i2i.files import PARTIAL_PREFIX, check_writable
 from tf_i2i.media.folders import LITTER
-from tf_i2i.models.stored import CONFIG_FILE, WEIGHTS_FILE, open_model, save_model
+from tf_i2i.models.stored import CONFIG_FILE, open_model, save_model
 from tf_i2i.training.checkpoints import Checkpoint, list_checkpoints, save_checkpoint
 
 
@@ -86,7 +85,7 @@ class RunFolder:
 
     def save(self, config: TrainingConfig, checkpoint: Checkpoint) -> None:
         save_checkpoint(self.checkpoints, checkpoint, config.train.keep_checkpoints)
-        store_model(self.model, config, checkpoint.model_tensors(), checkpoint.position.stage)
+        save_model(self.model, config, checkpoint.model_tensors(), checkpoint.position.stage)
 
     def restore_model(self, config: TrainingConfig, checkpoint: Checkpoint) -> None:
         """Rewrites model/ unless it is the checkpoint's, with the config's defaults for translation.
@@ -100,12 +99,4 @@ class RunFolder:
         except UserError:
             stored = {}
         if not all(name in stored and np.array_equal(stored[name], wanted[name]) for name in wanted):
-            store_model(self.model, config, wanted, checkpoint.position.stage)
-
-
-def store_model(folder: Path, config: TrainingConfig, tensors: dict[str, np.ndarray], stage: int) -> None:
-    """Returns once the model is on the disk."""
-    save_model(folder, config, tensors, stage)
-    for name in (CONFIG_FILE, WEIGHTS_FILE):
-        with (folder / name).open("ab") as file:
-            os.fsync(file.fileno())
+            save_model(self.model, config, wanted, checkpoint.position.stage)

@@ -1,14 +1,13 @@
 """From a command's flags and a run's stored config to the config to train with."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from tf_i2i.config import Config, Overrides, TrainingConfig, flatten, load_config, override, presets
 from tf_i2i.config.common import WEIGHTS_KEYS
 from tf_i2i.config.loading import parse_overrides
 from tf_i2i.errors import UserError
-from tf_i2i.files import PathLike
+from tf_i2i.files import PathLike, typed_path
 from tf_i2i.media.folders import existing
 from tf_i2i.models.stored import StoredModel, open_model
 from tf_i2i.training.checkpoints import newest_step
@@ -57,6 +56,8 @@ def resolve_config(
     config = load_config(source, {} if untrained else parse_overrides(overrides) | flags)
     if not isinstance(config, TrainingConfig):
         raise UserError(f"{source} is not trained: give it to 'tf-i2i translate' as --model, with --style")
+    if str(source) in presets() and "translate.max_side" not in parse_overrides(overrides):
+        config = _with_grown_max_side(config, load_config(source))
     needed = type(config).model_fields["directions"].default
     if set(config.directions) != set(needed):
         raise UserError(
@@ -70,9 +71,9 @@ def resolve_config(
         path = getattr(config.data, name)
         if path is None and folder.has_progress():
             path = flatten(stored.model_dump())[f"data.{name}"]
-        paths[f"data.{name}"] = path and str(Path(path).expanduser().absolute())
+        paths[f"data.{name}"] = path and str(typed_path(path).absolute())
     for key, source in flatten(config.model_dump()).items():
-        if key in WEIGHTS_KEYS and source and (file := Path(source).expanduser()).exists():
+        if key in WEIGHTS_KEYS and source and (file := typed_path(source)).exists():
             paths[key] = str(file.absolute())
     return changed(config, paths)
 
@@ -109,6 +110,13 @@ def first_model(config: TrainingConfig) -> StoredModel | None:
     if unlike:
         raise UserError(f"cannot start from {config.train.init_from}: {'; '.join(unlike)}")
     return model
+
+
+def _with_grown_max_side(config: TrainingConfig, preset: Config) -> TrainingConfig:
+    """A preset's default size for translation suits the size that it trains at, and grows with that."""
+    ours, its = (flatten(each.model_dump()) for each in (config, preset))
+    growth = max(ours.get(key, 1) / its.get(key, 1) for key in ("data.size", "data.load_size"))
+    return changed(config, {"translate.max_side": round(config.translate.max_side * max(growth, 1))})
 
 
 def _check_same_run(stored: Config, config: TrainingConfig, folder: RunFolder) -> None:

@@ -99,11 +99,6 @@ class Trainer:
         position = checkpoint.position if checkpoint else Position(stage=self._start_from(model))
         step, stage, start = self.devices.from_chief([position.step, position.stage, position.stage_start])
         self.position = replace(position, step=int(step), stage=int(stage), stage_start=int(start))
-        if (end := self.stage_ends[self.position.stage]) < self.position.step:
-            raise UserError(
-                f"with {self.config.train.steps} steps, stage {self.position.stage + 1} would have ended at "
-                f"step {end}, and the run is at {self.position.step}: resume with a higher --steps"
-            )
         self.method.set_stage(self.position.stage)
         self._begin_stage()
         variables = self.variables()

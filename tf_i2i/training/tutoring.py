@@ -11,17 +11,17 @@ from tf_i2i.training.settings import changed, has_tutors
 logger = logging.getLogger("tf_i2i")
 
 
-def settle_tutors(config: TrainingConfig, begun: Config | None, alone: bool) -> TrainingConfig:
+def settle_tutors(config: TrainingConfig, begun: Config | None, optional: bool) -> TrainingConfig:
     """A preset must train offline too: a new run that cannot reach the hub does without, from then on.
 
-    `begun` is the config of the run that is being resumed. Workers that are not `alone` must all
-    decide alike, so none of them does without unasked.
+    `begun` is the config of the run that is being resumed. Tutors are not `optional` if the user
+    has asked for them, or among several workers, which must all decide alike.
     """
     if not has_tutors(config):
         return config
     if begun and not has_tutors(begun):
-        if not alone:
-            raise UserError("this run began without tutors: give each worker --set=tutor.a=0 --set=tutor.b=0")
+        if not optional:
+            raise UserError("this run began without tutors: resume it with --set=tutor.a=0 --set=tutor.b=0")
         logger.warning("This run began without tutors, and goes on without")
     else:
         weights = flatten(config.model_dump())["tutor.weights"]
@@ -29,7 +29,7 @@ def settle_tutors(config: TrainingConfig, begun: Config | None, alone: bool) -> 
             load_vgg_weights(weights)
             return config
         except UserError as problem:
-            if begun or not alone or weights != VGG_WEIGHTS:
+            if begun or not optional or weights != VGG_WEIGHTS:
                 raise
             logger.warning(
                 "Training without tutors, which takes far more --steps to look as good: %s", problem
