@@ -4,7 +4,7 @@ EXTRAS = {
     "gpu": ["tensorflow[and-cuda]"],
     "heic": ["pillow-heif"],
     "serving": ["tensorflow-serving-api"],
-    "studio": ["gradio>=6.34,<7"],
+    "studio": ["gradio>=6.34,<7", "fastapi", "starlette", "uvicorn"],
     "tensorboard": ["tensorboard"],
     "torch": ["torch>=2.6"],
     "video": ["av>=19.2"],
@@ -15,9 +15,9 @@ LINT = ["ruff", "mypy", "import-linter", "types-PyYAML"]
 
 setup(
     name="tf_i2i",
-    version="0.2.0",
+    version="0.3.0",
     description="Unpaired image-to-image translation on TensorFlow and Keras 3",
-    license="Apache-2.0",
+    license="Apache-2.0 AND LicenseRef-built-in-weights",  # Their model cards state their terms.
     python_requires=">=3.11",
     packages=[*find_packages(include=["tf_i2i*"]), "tf_i2i.presets"],
     package_dir={"tf_i2i.presets": "configs"},

@@ -1,24 +1,36 @@
 """python deploy/grpc_client.py photo.jpg painting.png     (needs the 'serving' extra)"""
 
-import grpc
-import tensorflow as tf
+from typing import Any
+
 from client import Inputs, main
-from tensorflow_serving.apis import predict_pb2, prediction_service_pb2_grpc
+
+from tf_i2i.errors import import_extra
+
+# gRPC would refuse answers over 4 MB, which a photo as PNG is, and hand the picture to any http_proxy.
+OPTIONS = [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)]
 
 
-def request(model: str, signature: str, inputs: Inputs) -> predict_pb2.PredictRequest:
-    message = predict_pb2.PredictRequest(model_spec={"name": model, "signature_name": signature})
+def serving(module: str) -> Any:
+    return import_extra(f"tensorflow_serving.apis.{module}", "serving", "the gRPC client")
+
+
+def request(model: str, signature: str, inputs: Inputs) -> Any:
+    message = serving("predict_pb2").PredictRequest(model_spec={"name": model, "signature_name": signature})
+    import tensorflow as tf
+
     for name, data in inputs.items():
         message.inputs[name].CopyFrom(tf.make_tensor_proto([data]))
     return message
 
 
 def predict(server: str, model: str, signature: str, inputs: Inputs) -> bytes:
-    # gRPC refuses answers over 4 MB unless told otherwise, and a photo as PNG is larger.
-    with grpc.insecure_channel(server, [("grpc.max_receive_message_length", -1)]) as channel:
-        service = prediction_service_pb2_grpc.PredictionServiceStub(channel)
+    message = request(model, signature, inputs)
+    import grpc
+
+    with grpc.insecure_channel(server, OPTIONS) as channel:
+        service = serving("prediction_service_pb2_grpc").PredictionServiceStub(channel)
         try:
-            response = service.Predict(request(model, signature, inputs), timeout=300)
+            response = service.Predict(message, timeout=300)
         except grpc.RpcError as error:
             raise OSError(error.details()) from error
     return response.outputs["output_bytes"].string_val[0]

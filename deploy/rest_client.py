@@ -22,8 +22,10 @@ def picture(response: bytes) -> bytes:
 
 
 def predict(server: str, model: str, signature: str, inputs: Inputs) -> bytes:
+    # A proxy in the environment would get the picture, even for a server on this computer.
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        with urllib.request.urlopen(request(server, model, signature, inputs), timeout=300) as response:
+        with direct.open(request(server, model, signature, inputs), timeout=300) as response:
             return picture(response.read())
     except urllib.error.HTTPError as error:
         raise OSError(f"{error}: {error.read().decode(errors='replace')}") from error

@@ -68,6 +68,11 @@ def test_other_modes_and_formats(mode, format, photo):
     assert alpha.shape == (20, 33, int("A" in mode))
 
 
+def test_colours_under_full_transparency_are_white():
+    rgb, _ = decode(saved(Image.frombytes("RGBA", (2, 1), bytes([9, 8, 7, 0, 9, 8, 7, 1])), "PNG"))
+    assert_array_equal(rgb, [[[255, 255, 255], [9, 8, 7]]])
+
+
 @pytest.mark.parametrize("mode", ["P", "RGBA"])
 def test_a_bitmap_that_tensorflow_misreads_is_refused(mode, photo):
     with pytest.raises(tf.errors.InvalidArgumentError, match="24 bits"):

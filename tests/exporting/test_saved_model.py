@@ -12,7 +12,6 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 import tf_i2i
 from tf_i2i import UserError
-from tf_i2i.exporting import saved_model
 from tf_i2i.inference.served import Session, png_bytes
 
 
@@ -91,7 +90,6 @@ def test_a_further_export_takes_the_next_number_even_without_the_extra(
     for name in ("9", "10"):
         shutil.copytree(served("cyclegan").path, tmp_path / name)
     monkeypatch.setitem(sys.modules, "tensorflow_serving.apis.prediction_log_pb2", None)
-    monkeypatch.setattr(saved_model.logger, "propagate", True)
     assert loaded("cyclegan").export(tmp_path, "saved_model").path == tmp_path / "11"
     assert "'serving' extra" in caplog.text
     assert sorted(path.name for path in tmp_path.iterdir()) == ["10", "11", "9"]
@@ -105,3 +103,12 @@ def test_a_wrong_export_leaves_nothing(loaded, tmp_path, monkeypatch):
     with pytest.raises(UserError, match="grey levels from the model"):
         loaded("cyclegan").export(tmp_path / "models/zebra", "saved_model")
     assert not list(tmp_path.iterdir())
+
+
+def test_translate_shrinks_a_photo_that_the_export_cannot_hold(served, photo):
+    model, pixels = tf_i2i.load(served("cyclegan").path), photo(40, 60)
+    expected = model.translate(pixels, max_side=30)
+    model.backend.traits.most_pixels = 20 * 30
+    np.testing.assert_array_equal(model.translate(pixels), expected)
+    with pytest.raises(tf_i2i.UserError, match="600 pixels"):
+        model.translate(pixels, max_side=0)

@@ -8,7 +8,7 @@ from skimage.metrics import peak_signal_noise_ratio
 import tf_i2i
 from tests.tiny import tiny_model
 from tf_i2i import UserError, media
-from tf_i2i.exporting import int8, tflite
+from tf_i2i.exporting import int8
 from tf_i2i.exporting.half_precision import HalfSafe
 
 
@@ -92,12 +92,11 @@ def test_an_epsilon_flushed_to_zero_gives_no_infinity():
     assert_allclose(HalfSafe().inverse_deviation(tf.constant(-1e-5), 1e-5), 1e-5**-0.5, rtol=1e-6)
 
 
-def test_values_beyond_float16_are_reported(tmp_path, caplog, monkeypatch):
+def test_values_beyond_float16_are_reported(tmp_path, caplog):
     tiny_model("cyclegan", tmp_path / "model")
     model = tf_i2i.models.stored.open_model(tmp_path / "model")
     tensors, _ = model.read_weights()
     tensors["a2b/down_0/conv/kernel"] *= 1e4
     tf_i2i.models.stored.save_model(model.folder, model.config, tensors)
-    monkeypatch.setattr(tflite.logger, "propagate", True)
     tf_i2i.load(model.folder).export(tmp_path / "loud.tflite", "tflite", size=16)
     assert "make a phone's GPU use float32" in caplog.text

@@ -39,7 +39,7 @@ def styled():
 
 @pytest.mark.parametrize("dtype, white", [("uint8", 255), ("uint16", 65535), ("float32", 1), ("float64", 1)])
 def test_an_array_comes_back_in_its_type_with_its_alpha(dtype, white):
-    rgba = (np.random.default_rng(0).random((3, 5, 4)) * white).astype(dtype)
+    rgba = (np.random.default_rng(0).uniform(0.01, 1, (3, 5, 4)) * white).astype(dtype)
     result = Translator(Negative()).translate(rgba)
     assert result.dtype == dtype
     assert_allclose(result, np.dstack([white - rgba[..., :3], rgba[..., 3]]), atol=1e-5)
@@ -57,7 +57,6 @@ def test_a_path_or_image_gives_an_upright_image(tmp_path):
 
 def test_max_side_shrinks_the_work_and_not_the_result(caplog):
     caplog.set_level(logging.INFO, "tf_i2i")
-    logging.getLogger("tf_i2i").propagate = True
     translator = Translator(Negative(max_side=10))
     for max_side in 0, 5, 100:
         assert translator.translate(PIXELS, max_side=max_side).shape == PIXELS.shape
@@ -159,3 +158,12 @@ def test_ctrl_c_saves_a_single_file_but_leaves_a_folder_job_to_be_finished(tmp_p
             Translator(Stopped()).translate_files(tmp_path / source, tmp_path / target)
     assert_array_equal(media.read_rgb(tmp_path / "a.png"), np.full_like(PIXELS, 7))
     assert not (tmp_path / "out/a.png").exists()
+
+
+def test_ctrl_c_leaves_an_earlier_result_alone(tmp_path):
+    for name in "in.png", "out.png":
+        media.write_rgb(tmp_path / name, PIXELS)
+    with pytest.raises(KeyboardInterrupt):
+        Translator(Stopped()).translate_files(tmp_path / "in.png", tmp_path / "out.png", overwrite=True)
+    assert_array_equal(media.read_rgb(tmp_path / "out.png"), PIXELS)
+    assert_array_equal(media.read_rgb(tmp_path / "out.unfinished.png"), np.full_like(PIXELS, 7))

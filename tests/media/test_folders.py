@@ -28,3 +28,9 @@ def test_nothing_to_list(tmp_path):
     for path, cause in [(tmp_path, "no pictures"), (tmp_path / "typo", "does not exist"), ("", "empty")]:
         with pytest.raises(UserError, match=cause):
             list_pictures(path)
+
+
+def test_a_name_that_starts_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~photo.jpg").touch()
+    assert [path.name for path in list_pictures("~photo.jpg")] == ["~photo.jpg"]

@@ -251,3 +251,16 @@ def test_a_gif_without_delays_plays_as_in_a_browser(tmp_path):
     first, second = (Image.new("RGB", (4, 4), colour) for colour in ("red", "blue"))
     first.save(tmp_path / "quick.gif", save_all=True, append_images=[second], duration=[0, 30])
     assert [frame.duration for frame in read_picture(tmp_path / "quick.gif").frames] == [100, 30]
+
+
+def test_colours_under_full_transparency_are_white(tmp_path):
+    Image.fromarray(np.uint8([[[9, 8, 7, 0], [9, 8, 7, 1]]])).save(tmp_path / "cut.png")
+    assert read_rgb(tmp_path / "cut.png").tolist() == [[[255, 255, 255], [9, 8, 7]]]
+
+
+def test_a_png_that_names_display_p3_by_its_codes(tmp_path):
+    """sRGB's pure red is (234, 51, 35) in Display P3."""
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"cICP", bytes([12, 13, 0, 1]))
+    Image.new("RGB", (2, 2), (234, 51, 35)).save(tmp_path / "wide.png", pnginfo=chunks)
+    assert_allclose(read_rgb(tmp_path / "wide.png")[0, 0], (255, 0, 0), atol=4)

@@ -225,3 +225,14 @@ def test_mistakes(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(UserError, match="'video' extra"):
         plan_job(source, tmp_path / "out.mp4")
+
+
+def test_the_fields_of_interlaced_video_are_blended(tmp_path):
+    combed = np.zeros((32, 32, 3), np.uint8)
+    combed[::2] = 200
+    with av.open(str(tmp_path / "tape.mp4"), "w") as output:
+        stream = output.add_stream("libx264", 25, {"crf": "1", "flags": "+ildct"}, width=32, height=32)
+        output.mux(stream.encode(av.VideoFrame.from_ndarray(combed, "rgb24")) + stream.encode(None))
+    seen = []
+    map_video(tmp_path / "tape.mp4", tmp_path / "out.mp4", lambda rgb: seen.append(rgb) or rgb)
+    assert_allclose(seen[0], 100, atol=4)

@@ -30,7 +30,7 @@ def test_every_format_keeps_any_size(tmp_path, ramp, suffix, size, dtype):
     st.sampled_from([".png", ".tiff"]),
 )
 def test_lossless_formats_keep_depth_and_alpha(tmp_path_factory, shape, dtype, suffix):
-    samples = np.random.default_rng(0).integers(0, np.iinfo(dtype).max + 1, shape, dtype)
+    samples = np.random.default_rng(0).integers(1, np.iinfo(dtype).max + 1, shape, dtype)
     path = tmp_path_factory.mktemp("lossless") / f"a{suffix}"
     write_picture(path, Picture.from_array(samples))
     assert_array_equal(read_picture(path).to_array(), samples, strict=True)

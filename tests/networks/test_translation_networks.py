@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import keras
 import numpy as np
 import pytest
@@ -98,3 +101,20 @@ def test_a_saved_network_gives_the_same_output(make, tmp_path):
     network.save(tmp_path / "network.keras")
     outputs = keras.saving.load_model(tmp_path / "network.keras", safe_mode=True)(*inputs)
     tf.nest.map_structure(np.testing.assert_array_equal, outputs, expected)
+
+
+def test_weights_are_not_loaded_into_a_network_that_has_none(tmp_path):
+    networks.ResNetGenerator(2, 1).create_weights().save_weights(tmp_path / "g.weights.h5")
+    empty = networks.ResNetGenerator(2, 1)
+    empty.build((None, 16, 16, 3))
+    with pytest.raises(ValueError, match="create_weights"):
+        empty.load_weights(tmp_path / "g.weights.h5")
+
+
+def test_a_model_that_holds_a_network_loads_in_a_new_process(tmp_path):
+    images = keras.Input((8, 8, 3))
+    model = keras.Model(images, networks.ResNetGenerator(2, 1).create_weights()(images))
+    model.save(tmp_path / "own.keras")
+    script = "import tf_i2i, keras; print(keras.saving.load_model('own.keras').get_weights()[0].sum())"
+    printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    assert float(printed) == pytest.approx(model.get_weights()[0].sum())

@@ -18,7 +18,9 @@ def decode(data: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     )
     colours = tf.where(tf.shape(samples)[2] < 3, 1, 3)
     rgb = tf.tile(samples[:, :, :colours], [1, 1, 3 // colours])
-    return tf.ensure_shape(rgb, [None, None, 3]), samples[:, :, colours:]
+    alpha = samples[:, :, colours:]
+    rgb = tf.where(tf.reduce_any(alpha == 0, 2, keepdims=True), tf.constant(255, tf.uint8), rgb)
+    return tf.ensure_shape(rgb, [None, None, 3]), alpha
 
 
 def fit_long_side(size: tf.Tensor, limit: int) -> tf.Tensor:

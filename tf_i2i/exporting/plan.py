@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tf_i2i import media
 from tf_i2i.errors import UserError, suggestion
 from tf_i2i.exporting.verification import Report
-from tf_i2i.files import PathLike, atomic, check_writable
+from tf_i2i.files import PathLike, atomic, check_writable, typed_path
 from tf_i2i.inference.exported import SAVED_MODEL_FILE, most_pixels, versions
 from tf_i2i.inference.stored import StoredBackend
 from tf_i2i.inference.styles import whole_number
@@ -123,7 +123,7 @@ def plan_export(
 def _output(output: PathLike, format: str) -> Path:
     if not os.fspath(output):
         raise UserError("the path of the output is empty")
-    path = Path(output).expanduser()
+    path = typed_path(output)
     check_writable(path, folder=format == "saved_model")
     if format != "saved_model" and path.suffix != f".{format}":
         raise UserError(f"the name of a {format} file must end in .{format}, unlike {output}")

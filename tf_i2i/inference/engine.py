@@ -17,7 +17,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_i2i import kernels
-from tf_i2i.cores import usable_cores
+from tf_i2i.cores import picture_threads
 from tf_i2i.errors import UserError
 from tf_i2i.inference import programs
 from tf_i2i.inference.any_size import padded_side
@@ -37,7 +37,6 @@ TILE_PROGRAM_WORK, WHOLE_PROGRAM_WORK = 4e10, 5e11
 WHOLE_PROGRAM_PIXELS, MOST_WHOLE_PROGRAMS = 512 * 512, 3
 PROGRESS_FROM_PIXELS = 4_000_000
 # Each tile also has Python's share of the work, which runs on one core at a time.
-MOST_THREADS = 8
 
 
 def _unchanged(_: Normalization, mean: np.ndarray, variance: np.ndarray) -> Moments:
@@ -51,7 +50,7 @@ class Engine:
         self.generator = generator
         self.unrolled = Unrolled(generator)
         self.on_gpu = bool(tf.config.get_visible_devices("GPU"))
-        self.threads = ThreadPoolExecutor(min(usable_cores(), MOST_THREADS))
+        self.threads = ThreadPoolExecutor(picture_threads())
         self.weights = cache(programs.prepared_weights)
         self.tile_programs: dict[tuple[programs.Form, Convolution], programs.Program] = {}
         self.whole_programs: dict[tuple[int, int], programs.Program] = {}

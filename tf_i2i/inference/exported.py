@@ -14,7 +14,7 @@ import numpy as np
 import pydantic
 
 from tf_i2i.config.common import FORMAT_VERSION
-from tf_i2i.cores import usable_cores
+from tf_i2i.cores import picture_threads
 from tf_i2i.errors import UserError
 from tf_i2i.inference.backend import Backend, Request
 from tf_i2i.media import resize
@@ -28,7 +28,6 @@ logger = logging.getLogger("tf_i2i")
 METADATA_NAME = b"tf_i2i"
 SAVED_MODEL_FILE = "saved_model.pb"
 TRAITS_FILE = "assets.extra/tf_i2i.json"
-MOST_THREADS = 8
 
 
 class Traits(pydantic.BaseModel):
@@ -79,7 +78,7 @@ class LiteGraph:
         from ai_edge_litert import schema_py_generated as schema
         from ai_edge_litert.interpreter import Interpreter
 
-        self.interpreter = Interpreter(model_content=content, num_threads=min(usable_cores(), MOST_THREADS))
+        self.interpreter = Interpreter(model_content=content, num_threads=picture_threads())
         self.inputs, self.outputs = (
             self.interpreter.get_input_details(),
             self.interpreter.get_output_details(),
@@ -181,14 +180,19 @@ class SavedModelBackend(Backend):
         _ = self.session
 
     def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:
-        if pixels.size > 3 * self.traits.most_pixels:
-            raise UserError(f"{self.name} takes up to {self.traits.most_pixels:,} pixels: give --max_side")
-        images = to_depth(pixels, np.float32)[None]
+        height, width, _ = pixels.shape
+        scale = min((self.traits.most_pixels / (height * width)) ** 0.5, 1)
+        if scale < 1 and request.max_side is not None:
+            raise UserError(f"{self.name} takes up to {self.traits.most_pixels:,} pixels: lower --max_side")
+        fitted = max(int(height * scale), 1), max(int(width * scale), 1)
+        if scale < 1:
+            logger.info("working at %dx%d, the most that %s takes", *fitted, self.name)
+        images = to_depth(resize(pixels, fitted), np.float32)[None]
         if request.code is None:
             outputs = self.session.run("tensor", images=images)
         else:
             outputs = self.session.run("tensor_with_style_code", images=images, style_code=request.code[None])
-        return quantize(outputs[0], pixels.dtype)
+        return resize(quantize(outputs[0], pixels.dtype), (height, width))
 
     def encode_style(self, pixels: np.ndarray, direction: str) -> np.ndarray:
         from tf_i2i.inference.served import png_bytes

@@ -47,6 +47,9 @@ class GatysBackend(Backend):
 
         return GatysObjectives(self.config, weights)
 
+    def prepare(self, request: Request) -> None:
+        _ = self.objectives
+
     def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:
         scales = schedule((pixels.shape[0], pixels.shape[1]), self.config.optimizer)
         self._check_memory(scales[-1][0])

@@ -5,7 +5,7 @@ from pathlib import Path
 from tf_i2i.config import Overrides, load_config, presets
 from tf_i2i.config.gatys import GatysConfig
 from tf_i2i.errors import UserError
-from tf_i2i.files import PathLike
+from tf_i2i.files import PathLike, typed_path
 from tf_i2i.inference.backend import Backend
 from tf_i2i.inference.exported import open_export
 from tf_i2i.inference.gatys import GatysBackend
@@ -21,7 +21,7 @@ def load(model: PathLike, overrides: Overrides = ()) -> Translator:
 
 def open_backend(model: PathLike, overrides: Overrides = ()) -> Backend:
     path = Path(model)
-    if exported := open_export(path.expanduser(), str(model)):
+    if exported := open_export(typed_path(path), str(model)):
         if overrides:
             raise UserError(f"{model} is an export, which has no settings: --set does not apply")
         return exported

@@ -195,6 +195,8 @@ class Translator:
         except Interrupted as stop:
             # A folder job that is run again would take an unfinished picture for a finished one.
             if keep_unfinished and len((picture := media.read_picture(source)).frames) == 1:
+                if target.exists():  # --overwrite allows only a finished picture in its place.
+                    target = target.with_stem(f"{target.stem}.unfinished")
                 media.write_picture(target, picture.map(partial(_constant, stop.picture)))
                 logger.warning("%s holds the picture so far", target)
             raise

@@ -12,7 +12,7 @@ from tf_i2i.media.colour import stretch_to_uint16
 from tf_i2i.media.opening import check_pixel_count, head
 from tf_i2i.media.picture import Frame
 
-AVIF_HEADER_BYTES = 8192
+HEADER_BYTES = 8192
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, CMYK = 0, 1, 2, 5  # TIFF's photometric interpretations
 PREMULTIPLIED, STRAIGHT = 1, 2  # and its kinds of alpha
 
@@ -31,7 +31,7 @@ def deep_samples(image: Image.Image, file: BinaryIO) -> np.ndarray | None:
             image.load()  # for the metadata that follows the pixels
             return imagecodecs.png_decode(head(file, -1))
     elif image.format == "AVIF":
-        flags = avif_property(file, b"av1C")[2]
+        flags = header_bytes(file, b"av1C")[2]
         if flags & 0x40:
             import imagecodecs
 
@@ -44,9 +44,9 @@ def deep_samples(image: Image.Image, file: BinaryIO) -> np.ndarray | None:
     return None
 
 
-def avif_property(file: BinaryIO, name: bytes) -> bytes:
-    """The first four bytes of a property that Pillow does not pass on; zeros if there is none."""
-    return head(file, AVIF_HEADER_BYTES).partition(name)[2][:4].ljust(4, b"\0")
+def header_bytes(file: BinaryIO, name: bytes) -> bytes:
+    """The first four bytes of a box or chunk that Pillow does not pass on; zeros if there is none."""
+    return head(file, HEADER_BYTES).partition(name)[2][:4].ljust(4, b"\0")
 
 
 def tiff_pages(file: BinaryIO, every_page: bool) -> list[Any]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from tf_i2i.errors import UserError
-from tf_i2i.files import PathLike
+from tf_i2i.files import PathLike, typed_path
 from tf_i2i.media.formats import is_picture
 
 LITTER = {"__macosx", "@eadir", "#recycle", "$recycle.bin", "system volume information", "lost+found"}
@@ -27,7 +27,7 @@ def existing(path: PathLike) -> Path:
     """The path of an input. An empty one, as an unset shell variable gives, is not the current folder."""
     if not os.fspath(path):
         raise UserError("the path of an input is empty")
-    found = Path(path).expanduser()
+    found = typed_path(path)
     if identity(found) is None:
         raise UserError(f"{path} does not exist")
     return found

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tf_i2i.errors import UserError
-from tf_i2i.files import PARTIAL_PREFIX, PathLike, check_writable
+from tf_i2i.files import PARTIAL_PREFIX, PathLike, check_writable, typed_path
 from tf_i2i.media.checking import picture_size
 from tf_i2i.media.folders import LITTER_FILES, existing, find_files, identity
 from tf_i2i.media.formats import VIDEO_CONTAINERS, is_picture, is_video
@@ -45,7 +45,7 @@ def plan_job(input: PathLike, output: PathLike, overwrite: bool = False) -> Job:
     source = existing(input)
     if not os.fspath(output):
         raise UserError("the output path is empty")
-    target, is_folder = Path(output).expanduser(), source.is_dir()
+    target, is_folder = typed_path(output), source.is_dir()
     if ".." in target.parts:  # 'new/../photo.jpg' names no file until the folder 'new' is made
         target = target.resolve()
     if is_folder:

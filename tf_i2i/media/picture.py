@@ -27,7 +27,10 @@ class Frame:
         samples = upright(np.atleast_3d(samples), orientation)
         colours = 4 if cmyk else 3 if samples.shape[2] >= 3 else 1
         alpha = samples[..., colours].copy() if samples.shape[2] > colours else None
-        return cls(np.ascontiguousarray(to_srgb(samples[..., :colours], profile)), alpha)
+        rgb = to_srgb(samples[..., :colours], profile)
+        if alpha is not None:  # Editors leave anything under full transparency, and a model would see it.
+            rgb = np.where(alpha[..., None] == 0, np.iinfo(rgb.dtype).max, rgb)
+        return cls(np.ascontiguousarray(rgb), alpha)
 
     @classmethod
     def from_pil(cls, image: Image.Image, profile: bytes | None = None) -> "Frame":

@@ -55,12 +55,15 @@ def _still(image: Image.Image, file: BinaryIO) -> Frame:
 
 
 def _coded_profile(image: Image.Image, file: BinaryIO) -> bytes | None:
-    """HEIF and AVIF may name their colours by code points instead of a profile."""
+    """HEIF, AVIF and PNG may name their colours by code points instead of a profile."""
     if codes := image.info.get("nclx_profile"):
         return profile_from_codes(codes["color_primaries"], codes["transfer_characteristics"])
     if image.format == "AVIF":
-        codes = deep.avif_property(file, b"colrnclx")
+        codes = deep.header_bytes(file, b"colrnclx")
         return profile_from_codes(codes[1], codes[3])
+    if image.format == "PNG":
+        codes = deep.header_bytes(file, b"\0\0\0\4cICP")
+        return profile_from_codes(codes[0], codes[1])
     return None
 
 

@@ -180,6 +180,10 @@ class _FrameTrack:
             src_colorspace=BT709 if self.clip.untagged_hd else None,
             interpolation=self.filter,
         ).to_ndarray()
+        if frame.interlaced_frame:  # Alternate rows are a moment apart, and a model would paint the combing.
+            from scipy.ndimage import convolve1d
+
+            rgb = convolve1d(rgb, [0.25, 0.5, 0.25], axis=0, mode="mirror")
         return np.ascontiguousarray(upright(to_depth(to_srgb(rgb, profile), np.uint8), self.clip.orientation))
 
     def add(self, pixels: np.ndarray, original: Any) -> None:

@@ -23,6 +23,11 @@ class Network(keras.Model):
         # Keras loads nothing into a layer that has no weights yet, and does not say so.
         self.create_weights(*config.get("shapes_dict", config).values())
 
+    def load_weights(self, *args: Any, **kwargs: Any) -> None:
+        if not self.weights:
+            raise ValueError(f"{self.name} has no weights yet: call it, or its create_weights(), first")
+        super().load_weights(*args, **kwargs)
+
     def create_weights(self, *shapes: tuple[int, ...]) -> Self:
         """Builds every layer by tracing a call on inputs of these shapes; nothing is computed."""
         shapes = shapes or ((1, 32, 32, 3),)

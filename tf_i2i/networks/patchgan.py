@@ -44,14 +44,12 @@ class PatchCritic(_Stack):
     def __init__(self, channels: int = 32, norm: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.body = []
-        for index, inputs in enumerate((3, channels, channels, channels)):
+        for index in range(4):
             name = f"layer_{index}"
             if norm:
                 self.body.append(ConvBlock(channels, 3, "affine_instance", 0.2, name=name))
             else:
-                convolution = Convolution(
-                    channels, 3, padding=0, deviation=(2 / (9 * inputs)) ** 0.5, name=name
-                )
+                convolution = Convolution(channels, 3, padding=0, deviation=None, name=name)
                 self.body += [convolution, keras.layers.Activation(lambda features: rectify(features, 0.2))]
         self.body.append(Convolution(1, 3, padding=int(norm), name="score"))
 

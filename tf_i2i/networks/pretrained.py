@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from tf_i2i.errors import UserError
-from tf_i2i.files import PathLike, atomic
+from tf_i2i.files import PathLike, atomic, typed_path
 
 HUB_FILE = "model.safetensors"
 HUB_NAME = re.compile(r"(?!.*\.(safetensors|pth|pt|bin|h5|npz)$)\w[\w-]*/\w[\w.-]*")
@@ -28,7 +28,7 @@ def load_tensors(source: PathLike, wanted: Iterable[str]) -> dict[str, np.ndarra
     `source` is a safetensors file, a folder that holds `model.safetensors`, or a hub name such as
     "timm/vgg16.tv_in1k". From the hub only the wanted part is fetched, once: later calls use no network.
     """
-    names, path = sorted(wanted), Path(source).expanduser()
+    names, path = sorted(wanted), typed_path(source)
     if path.is_dir():
         path /= HUB_FILE
     elif not path.exists() and isinstance(source, str) and HUB_NAME.fullmatch(source):

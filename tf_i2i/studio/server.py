@@ -33,7 +33,8 @@ def serving(models: Sequence[str], port: int) -> Iterator[tuple[str, threading.T
         _confine_gradio(folder)
         import_extra("gradio", "studio", "the studio")
         for backend in shelf.values():  # so that the first picture is as quick as the rest
-            backend.prepare(Request(min(backend.directions)))
+            if not backend.needs_style_pictures:  # Gatys would fetch weights that may never be used.
+                backend.prepare(Request(min(backend.directions)))
         with closing(Desk(shelf, folder / "results")) as desk:
             yield f"http://{LOOPBACK}:{listener.getsockname()[1]}", _start(desk, listener)
 

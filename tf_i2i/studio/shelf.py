@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 
+from tf_i2i.files import typed_path
 from tf_i2i.inference import Backend
 from tf_i2i.inference.loading import open_backend
 from tf_i2i.models.stored import builtin_models
@@ -20,5 +20,5 @@ def open_shelf(models: Sequence[str]) -> dict[str, Backend]:
 
 
 def _folder_name(model: str) -> str:
-    path = Path(model).expanduser().resolve()
+    path = typed_path(model).resolve()
     return path.parent.name if path.name == "model" else path.name
