@@ -9,5 +9,5 @@ def usable_cores() -> int:
 
 
 def picture_threads() -> int:
-    """How many to share one picture among."""
+    """How many to share one picture among. More gain little, since Python's part runs on one core."""
     return min(usable_cores(), 8)

@@ -36,7 +36,6 @@ TILE_PROGRAM_WORK, WHOLE_PROGRAM_WORK = 4e10, 5e11
 """The work after which a compilation has paid for itself."""
 WHOLE_PROGRAM_PIXELS, MOST_WHOLE_PROGRAMS = 512 * 512, 3
 PROGRESS_FROM_PIXELS = 4_000_000
-# Each tile also has Python's share of the work, which runs on one core at a time.
 
 
 def _unchanged(_: Normalization, mean: np.ndarray, variance: np.ndarray) -> Moments:
