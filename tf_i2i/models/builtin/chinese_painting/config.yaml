@@ -1,4 +1,4 @@
-# Photos as Chinese ink paintings on silk.
+# Photos as Chinese ink paintings.
 format_version: 1
 method: cyclegan
 translate:
@@ -10,7 +10,7 @@ data:
   b: null
   test_a: null
   test_b: null
-  load_size: 200
+  load_size: 256
   crop_size: 128
   keep_shape: false
   flip: true
@@ -20,7 +20,7 @@ optimizer:
   beta_2: 0.999
   decay_from: 0.6667
 train:
-  steps: 2400
+  steps: 3000
   seed: 0
   batch_size: 1
   average_decay: 0.995
@@ -32,7 +32,7 @@ train:
   keep_checkpoints: 2
   log_every: 10
   sample_every: 500
-  validate_every: 0
+  validate_every: 1000
   validation_pictures: 150
   validation_weights: null
   cache_megabytes: 1000
