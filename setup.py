@@ -34,7 +34,7 @@ setup(
         "imagecodecs",
         "keras>=3.12",
         "matplotlib",
-        "numpy",
+        "numpy<2.6",  # TensorFlow 2.22 fails to import beside 2.6.
         "pillow>=11.3",
         "platformdirs",
         "psutil",
