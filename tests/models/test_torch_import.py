@@ -4,9 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from absl.flags import FlagValues
 
-from tf_i2i.cli import import_checkpoint as command
+from tf_i2i.cli.main import main
 from tf_i2i.errors import UserError
 from tf_i2i.models.stored import open_model
 from tf_i2i.models.torch_import import import_checkpoint
@@ -128,18 +127,13 @@ def test_the_missing_extra_is_named(checkpoint, tmp_path, monkeypatch):
 
 
 def test_the_command_fills_an_empty_folder_and_never_overwrites(checkpoint, tmp_path, capsys):
-    output, flags = tmp_path / "model", FlagValues()
+    output, command = tmp_path / "model", ["import", f"--checkpoint={checkpoint}"]
     output.mkdir()
-    command.define_flags(flags)
-    flags(["import", f"--checkpoint={checkpoint}"])
-    with pytest.raises(UserError, match="import needs --output"):
-        command.run(flags)
-    flags(["import", f"--output={output}"])
-    assert command.run(flags) == 0
+    assert main(command) == 2 and "import needs --output" in capsys.readouterr().err
+    assert main([*command, f"--output={output}"]) == 0
     assert capsys.readouterr().out == f"{output}\n"
 
     weights = (output / "model.safetensors").read_bytes()
     torch.save(generator(channels=2).state_dict(), checkpoint)
-    with pytest.raises(UserError, match="is not empty"):
-        command.run(flags)
+    assert main([*command, f"--output={output}"]) == 2 and "is not empty" in capsys.readouterr().err
     assert (output / "model.safetensors").read_bytes() == weights
