@@ -76,6 +76,8 @@ def _take_steps(
         except UserError:  # The pictures are gone, and the state is sound.
             save()
             raise
+        if position.step == position.stage_start + 1:
+            release_free_memory()
         if position.step % settings.log_every == 0 or trainer.stage_is_over or (reporter and reporter.is_due):
             report()
         progress.update(position.step, position.stage, tally.latest)

@@ -1,4 +1,4 @@
-"""Giving memory back between stages."""
+"""Giving memory back around the start of a stage."""
 
 import ctypes
 import gc
@@ -6,7 +6,7 @@ import platform
 
 
 def release_free_memory() -> None:
-    """A finished stage leaves holes in the heap that the next one's larger buffers cannot use."""
+    """Compiling, and a finished stage's graph, leave holes in the heap that tensors do not use."""
     gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
