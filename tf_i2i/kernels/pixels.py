@@ -4,7 +4,9 @@ XLA copies whole pixels at memory speed, but is slow at pads and reversals that 
 loops, and at a gather's own gradient, a scatter.
 """
 
+import hashlib
 from typing import Literal
+from weakref import WeakValueDictionary
 
 import numpy as np
 import tensorflow as tf
@@ -12,6 +14,8 @@ import tensorflow as tf
 Mode = Literal["constant", "reflect", "edge"]
 ZERO = -1
 """In a grid, a pixel of zeros."""
+_captured: WeakValueDictionary[tuple, tf.Tensor] = WeakValueDictionary()
+"""Layers of one size, and their gradients, have the same grids."""
 
 
 def numbers(*shape: int) -> np.ndarray:
@@ -50,8 +54,11 @@ def captured(grid: np.ndarray | tf.Tensor) -> tf.Tensor:
     """As an argument of the graph. Of a constant in it, TensorFlow would keep some fifteen copies."""
     if isinstance(grid, tf.Tensor):
         return grid
-    with tf.init_scope():
-        return tf.constant(grid)
+    key = grid.shape, grid.dtype, hashlib.blake2b(grid.tobytes()).digest()
+    if (tensor := _captured.get(key)) is None:
+        with tf.init_scope():
+            tensor = _captured[key] = tf.constant(grid)
+    return tensor
 
 
 def put_back(pixels: tf.Tensor, grid: np.ndarray, shape: tf.TensorShape) -> tf.Tensor:

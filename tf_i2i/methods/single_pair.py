@@ -136,7 +136,10 @@ class SinglePair(Method[SinglePairConfig]):
         weights = self.config.loss
         losses = {"adversarial": -sum(tf.reduce_mean(self.critics[d](fakes[d])) for d in "ab")}
         if weights.cycle:
-            cycled = self._translate(fakes)
+            # Not before the critics are done, or both passes' features would be in memory at once.
+            with tf.control_dependencies([losses["adversarial"]]):
+                later = tf.nest.map_structure(tf.identity, fakes)
+            cycled = self._translate(later)
             losses["cycle"] = weights.cycle * sum(l1(cycled[d], real[d]) for d in "ab")
         if weights.spatial_correlation:
             kept = self._translate({"a": real["b"], "b": real["a"]})
