@@ -1,4 +1,4 @@
-"""Times tf_i2i and eager PyTorch, each case and side in a fresh process, and prints a Markdown table.
+"""Times tf_i2i and eager PyTorch, in fresh processes that take turns, and prints a Markdown table.
 
     python -m benchmarks.speed --only=step/cyclegan,translate/*/256
 
@@ -32,7 +32,7 @@ COLUMNS = (
 )
 
 
-def row(name: str, ours: Timing, peer: Timing | None) -> str:
+def row(name: str, ours: Timing, peer: Timing | None = None) -> str:
     cells = [name]
     for timing in filter(None, (ours, peer)):
         startup = "–" if timing.startup is None else f"{timing.startup:.1f}"
@@ -59,12 +59,12 @@ def run(names: list[str], bench: Bench, json_file: Path | None) -> int:
     results = {}
     for name in names:
         try:
-            ours, peer = CASES[name](bench)
+            timings = CASES[name](bench)
         except (Failed, UserError) as problem:
             print(f"{name} failed: {problem}", file=sys.stderr)
             continue
-        print(row(name, ours, peer), flush=True)
-        results[name] = {"tf_i2i": asdict(ours), "pytorch": peer and asdict(peer)}
+        print(row(name, *timings), flush=True)
+        results[name] = dict(zip(("tf_i2i", "pytorch"), map(asdict, timings), strict=False))
         if json_file:
             json_file.parent.mkdir(parents=True, exist_ok=True)
             json_file.write_text(json.dumps(results, indent=2))
@@ -80,9 +80,7 @@ def main() -> int:
     parser.add_argument("--only", default="*", help="names, their first parts or globs, with commas between")
     parser.add_argument("--data", help="a folder of photos to use in place of synthetic pictures")
     parser.add_argument("--json", type=Path, help="a file to write the timings to")
-    parser.add_argument(
-        "--repeats", type=int, default=2, help="the least number of timed calls after the first"
-    )
+    parser.add_argument("--repeats", type=int, default=6, help="the turns that each side takes")
     parser.add_argument(
         "--api",
         action="store_true",

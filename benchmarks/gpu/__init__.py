@@ -1,4 +1,4 @@
 """The exact training step on a GPU machine that has JAX and no TensorFlow.
 
-`lower` writes the step as a StableHLO program, and `replay` runs it there.
+`lower` writes the step as a StableHLO program, `replay` trains with it there, and `speed` times it.
 """

@@ -1,4 +1,4 @@
-"""Writes a preset's training step, as a GPU would get it, into a folder for `replay`.
+"""Writes a preset's training step, as a GPU would get it, into a folder for `replay` and `speed`.
 
 python -m benchmarks.gpu.lower OUTPUT PRESET [section.key=value]...
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 import keras
 import numpy as np
 import tensorflow as tf
+from skimage import data
 
 from tf_i2i.config import dump_config, load_config
 from tf_i2i.kernels.forms import graph
@@ -34,8 +35,9 @@ def lower(folder: Path, preset: str, overrides: list[str]) -> None:
         variables |= {f"vgg/{index}": weight for index, weight in enumerate(vgg.weights)}
 
     random = np.random.default_rng(config.train.seed)
-    blank = stage.sampler.prepare(np.zeros((256, 256, 3), np.uint8))
-    example = {domain: stage.sampler.sample(blank, random) for domain in method.domains} | stage.draw(random)
+    photos = {"a": data.astronaut(), "b": data.immunohistochemistry()}
+    example = {d: stage.sampler.sample(stage.sampler.prepare(photos[d]), random) for d in method.domains}
+    example |= stage.draw(random)
     batch = {name: tf.stack([example[name]] * config.train.batch_size) for name in sorted(example)}
     arguments = batch, tf.constant(0.0), tf.constant(0.0)
     function = graph(step._on_replica, "plain", xla=True)
@@ -44,7 +46,7 @@ def lower(folder: Path, preset: str, overrides: list[str]) -> None:
     concrete = function.get_concrete_function(*arguments)
 
     names = {id(_handle(v)): n for n, v in variables.items()}
-    state, arrays = [], {}
+    state, arrays = [], {f"batch/{name}": tensor.numpy() for name, tensor in batch.items()}
     for index, handle in enumerate(concrete.captured_inputs):
         name = names.get(id(handle), f"constant/{index}")
         value = (

@@ -46,11 +46,7 @@ class Replay:
             if name in self.arrays:
                 return self.arrays[name]
             own = np.random.default_rng([self.config["train"]["seed"], *name.encode()])
-            return (
-                own.normal(0, 1 if name.endswith("vector") else 0.02, shape)
-                if deviation
-                else np.full(shape, mean)
-            )
+            return own.normal(0, deviation, shape) if deviation else np.full(shape, mean)
 
         self.state = [self.put(first_value(**entry)) for entry in self.plan["state"]]
 

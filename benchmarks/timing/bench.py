@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -77,26 +78,28 @@ class Bench:
         folder = self.folder / name
         if not folder.exists():
             arguments = {"config": self.config(name), "folder": folder}
-            clock.time_call("benchmarks.timing.ours.untrained_model", arguments, 0, self._environment())
+            clock.time_calls([("benchmarks.timing.ours.untrained_model", arguments)], 0, self._environment())
         return folder
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))
 
-    def call(self, function: str, **arguments: Any) -> clock.Timing:
-        """`function` is in this package: "ours.translation"."""
-        return clock.time_call(f"benchmarks.timing.{function}", arguments, self.repeats, self._environment())
+    def calls(self, *calls: clock.Call) -> list[clock.Timing]:
+        """The functions are in this package: "ours.translation"."""
+        named = [(f"benchmarks.timing.{function}", arguments) for function, arguments in calls]
+        return clock.time_calls(named, self.repeats, self._environment())
 
-    def command(self, program: Sequence[str], repeats: int = 0, **flags: Any) -> clock.Timing:
+    def commands(self, *programs: Sequence[str], repeats: int = 0, **flags: Any) -> list[clock.Timing]:
         """A flag's value may be a function of a new, empty folder, since no run may overwrite another's."""
 
-        def arguments() -> list[str]:
+        def arguments(program: Sequence[str]) -> list[str]:
             values = {
                 name: x(self.new_folder()) if isinstance(x, Callable) else x for name, x in flags.items()
             }
             return [*program, *(f"--{name}={value}" for name, value in values.items())]
 
-        return clock.time_command(arguments, min(repeats, self.repeats), self._environment())
+        commands = [partial(arguments, program) for program in programs]
+        return clock.time_commands(commands, min(repeats, self.repeats), self._environment())
 
     def _environment(self) -> dict[str, str]:
         """Each timing starts with empty caches, except for the weights from the model hub."""

@@ -6,70 +6,68 @@ from functools import partial
 from benchmarks.timing.bench import TF_I2I, Bench
 from benchmarks.timing.clock import Timing
 
-Pair = tuple[Timing, Timing | None]
-SCRIPT = ("-m", "benchmarks.peers.translate")
+Timings = list[Timing]
+TRANSLATORS = (*TF_I2I, "translate", "--max_side=0"), ("-m", "benchmarks.peers.translate")
 SIZES = {"256": (256, 256), "1024": (1024, 1024), "333x517": (333, 517)}
 
 
-def training_step(preset: str, stage: int, bench: Bench) -> Pair:
+def training_step(preset: str, stage: int, bench: Bench) -> Timings:
     shared = {"config": bench.config(preset), "stage": stage, "batch_file": bench.new_folder() / "batch.npz"}
     pictures = {"a": bench.picture(300, 300, 0), "b": bench.picture(300, 300, 1)}
-    return bench.call("ours.training_step", pictures=pictures, **shared), bench.call(
-        "peer.training_step", **shared
+    return bench.calls(
+        ("ours.training_step", shared | {"pictures": pictures}), ("peer.training_step", shared)
     )
 
 
-def gatys_iteration(size: tuple[int, int], bench: Bench) -> Pair:
+def gatys_iteration(size: tuple[int, int], bench: Bench) -> Timings:
     shared = {
         "config": bench.config("gatys"),
         "photo": bench.picture(*size),
         "style": bench.picture(*size, 1),
     }
-    return bench.call("ours.gatys_iteration", **shared), bench.call("peer.gatys_iteration", **shared)
+    return bench.calls(("ours.gatys_iteration", shared), ("peer.gatys_iteration", shared))
 
 
-def translation(model: str, size: tuple[int, int], bench: Bench) -> Pair:
+def translation(model: str, size: tuple[int, int], bench: Bench) -> Timings:
     shared = {"model": bench.model(model), "picture": bench.picture(*size)}
-    return bench.call("ours.translation", **shared), bench.call("peer.translation", **shared)
+    return bench.calls(("ours.translation", shared), ("peer.translation", shared))
 
 
-def folder_command(model: str, count: int, bench: Bench) -> Pair:
+def folder_command(model: str, count: int, bench: Bench) -> Timings:
     flags = {"model": bench.model(model), "input": bench.pictures(count), "output": lambda folder: folder}
-    return bench.command([*TF_I2I, "translate"], max_side=0, **flags), bench.command(SCRIPT, **flags)
+    return bench.commands(*TRANSLATORS, **flags)
 
 
-def photo_command(model: str, size: tuple[int, int], bench: Bench) -> Pair:
-    folder = bench.model(model)
-    flags = {"input": bench.picture(*size), "output": lambda folder: folder / "out.jpg", "repeats": 2}
-    return (
-        bench.command([*TF_I2I, "translate"], model=folder, max_side=0, **flags),
-        bench.command(SCRIPT, model=folder, **flags),
+def photo_command(model: str, size: tuple[int, int], bench: Bench) -> Timings:
+    flags = {"input": bench.picture(*size), "output": lambda folder: folder / "out.jpg"}
+    return bench.commands(*TRANSLATORS, repeats=2, model=bench.model(model), **flags)
+
+
+def pair_scores(bench: Bench) -> Timings:
+    files = {name: bench.picture(256, 256, n) for n, name in enumerate(("outputs", "sources", "targets"))}
+    return bench.calls(("ours.scoring", files | {"metrics": "sifid,ssim,psnr"}))
+
+
+def folder_scores(count: int, bench: Bench) -> Timings:
+    folders = {"outputs": bench.pictures(count), "targets": bench.pictures(count, first=count)}
+    return bench.commands([*TF_I2I, "evaluate"], metrics="fid,kid", **folders)
+
+
+def export_command(model: str, format: str, name: str, bench: Bench) -> Timings:
+    flags = {"model": bench.model(model), "format": format, "output": lambda folder: folder / name}
+    return bench.commands([*TF_I2I, "export"], **flags)
+
+
+def exported_translation(model: str, format: str, name: str, bench: Bench) -> Timings:
+    folder, picture, output = bench.model(model), bench.picture(256, 256), bench.new_folder() / name
+    bench.commands([*TF_I2I, "export"], model=folder, format=format, output=output)
+    return bench.calls(
+        ("ours.translation", {"model": output, "picture": picture}),
+        ("peer.translation", {"model": folder, "picture": picture}),
     )
 
 
-def pair_scores(bench: Bench) -> Pair:
-    files = {name: bench.picture(256, 256, n) for n, name in enumerate(("outputs", "sources", "targets"))}
-    return bench.call("ours.scoring", metrics="sifid,ssim,psnr", **files), None
-
-
-def folder_scores(count: int, bench: Bench) -> Pair:
-    folders = {"outputs": bench.pictures(count), "targets": bench.pictures(count, first=count)}
-    return bench.command([*TF_I2I, "evaluate"], metrics="fid,kid", **folders), None
-
-
-def export_command(model: str, format: str, name: str, bench: Bench) -> Pair:
-    flags = {"model": bench.model(model), "format": format, "output": lambda folder: folder / name}
-    return bench.command([*TF_I2I, "export"], **flags), None
-
-
-def exported_translation(model: str, format: str, name: str, bench: Bench) -> Pair:
-    folder, picture, output = bench.model(model), bench.picture(256, 256), bench.new_folder() / name
-    bench.command([*TF_I2I, "export"], model=folder, format=format, output=output)
-    ours = bench.call("ours.translation", model=output, picture=picture)
-    return ours, bench.call("peer.translation", model=folder, picture=picture)
-
-
-CASES: dict[str, Callable[[Bench], Pair]] = {
+CASES: dict[str, Callable[[Bench], Timings]] = {
     "step/single_pair/first": partial(training_step, "single_pair", 0),
     "step/single_pair/last": partial(training_step, "single_pair", -1),
     "step/cyclegan": partial(training_step, "cyclegan", 0),

@@ -33,10 +33,27 @@ def test_cases_are_chosen_by_whole_parts_of_their_names():
         speed.select(["steps"])
 
 
-def test_a_process_reports_its_memory_or_its_error():
-    assert clock.launch(["-c", "print(len(b'x' * 10**8))"], dict(os.environ))[1] > 10**8
+def test_a_command_reports_its_memory_or_its_error():
+    (timing,) = clock.time_commands([lambda: ["-c", "print(len(b'x' * 10**8))"]], 0, dict(os.environ))
+    assert timing.peak_bytes > 10**8
     with pytest.raises(clock.Failed, match="ZeroDivisionError"):
-        clock.launch(["-c", "1 / 0"], dict(os.environ))
+        clock.time_commands([lambda: ["-c", "1 / 0"]], 0, dict(os.environ))
+
+
+def test_commands_take_turns(tmp_path, monkeypatch):
+    """The first can end only once the second has run."""
+    monkeypatch.setattr(clock, "COMMAND_TURN_SECONDS", 0.05)
+    wait = "import os, sys\nwhile not os.path.exists(sys.argv[1]): pass"
+    touch = "import sys; open(sys.argv[1], 'w')"
+    commands = [lambda code=code: ["-c", code, str(tmp_path / "done")] for code in (wait, touch)]
+    assert len(clock.time_commands(commands, 0, dict(os.environ))) == 2
+
+
+def test_a_call_is_repeated_or_reports_its_error():
+    (timing,) = clock.time_calls([("unittest.mock.Mock", {})], 1, dict(os.environ))
+    assert timing.startup is not None
+    with pytest.raises(clock.Failed, match="not callable"):
+        clock.time_calls([("unittest.mock.NonCallableMock", {})], 1, dict(os.environ))
 
 
 def test_a_folders_pictures_all_differ_in_size(tmp_path):
