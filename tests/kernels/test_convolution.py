@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.signal import correlate
 
 from tf_i2i import kernels
-from tf_i2i.kernels import Geometry, convolution, forms, kernel_gradient, slabs
+from tf_i2i.kernels import Geometry, convolution, forms, kernel_gradient, slabs, winograd
 
 CASES = {
     "winograd": ((1, 17, 22, 64), 64, 3, Geometry(1, 1, reflect=True)),
@@ -74,20 +74,43 @@ def test_second_order_kernel_by_kernel(name, monkeypatch):
     assert_close(kernels.compiled(run)(*inputs), run(*inputs))
 
 
-@pytest.mark.parametrize("name", ["winograd", "winograd_batch", "strided", "long_rows"])
-def test_slabs(name, monkeypatch):
+@pytest.fixture
+def as_if_large(monkeypatch):
     monkeypatch.setattr(kernel_gradient, "ROW_SLAB_BYTES", 6000)
     monkeypatch.setattr(slabs, "SLAB_BYTES", 1)
+    monkeypatch.setattr(winograd, "ONE_SLAB_BYTES", 0)
+    monkeypatch.setattr(convolution, "SMALL_MAP", 0)
+
+
+@pytest.mark.parametrize("name", ["winograd", "winograd_batch", "strided", "strided_4x4", "long_rows"])
+def test_slabs(name, as_if_large):
     inputs, run = arguments(*CASES[name]), with_gradients(CASES[name][-1])
     assert_close(kernels.compiled(run, xla=True)(*inputs), run(*inputs))
 
 
-def test_the_gradient_penalty_of_a_wide_critic_crosses_slabs(monkeypatch):
-    monkeypatch.setattr(slabs, "SLAB_BYTES", 1)
+@pytest.mark.parametrize("stride", [1, 2])
+def test_the_gradient_penalty_of_a_wide_critic_crosses_slabs(stride, as_if_large, monkeypatch):
     monkeypatch.setattr(forms, "SMALLEST_FUSED", 1)
-    inputs = arguments((1, 21, 18, 64), 64, 3, Geometry(1, 1))
-    run = with_gradients(Geometry(1, 1), second_order=True)
+    inputs = arguments((1, 21, 18, 64), 64, 3, Geometry(stride, 1))
+    run = with_gradients(Geometry(stride, 1), second_order=True)
     assert_close(kernels.compiled(run)(*inputs), run(*inputs))
+
+
+def test_a_spectrum_is_shared_until_its_variable_is_written():
+    geometry = CASES["winograd"][-1]
+    images, first, _ = arguments(*CASES["winograd"])
+    kernel = tf.Variable(first)
+
+    def run():
+        before = [kernels.convolve(x, tf.convert_to_tensor(kernel), geometry) for x in (images, -images)]
+        kernel.assign(tf.square(first))
+        return [*before, kernels.convolve(images, tf.convert_to_tensor(kernel), geometry)]
+
+    expected, function = run(), kernels.compiled(run).get_concrete_function()
+    kernel.assign(first)
+    assert_close(function(), expected)
+    calls = [op.get_attr("f").name for op in function.graph.get_operations() if "Call" in op.type]
+    assert sum("spectrum" in name for name in calls) == 2
 
 
 @settings(max_examples=40)
@@ -98,13 +121,15 @@ def test_the_gradient_penalty_of_a_wide_critic_crosses_slabs(monkeypatch):
     spacing=st.sampled_from([(1, 1), (2, 1), (3, 1), (1, 2)]),
     padding=st.integers(0, 3),
     reflect=st.booleans(),
-    winograd=st.booleans(),
+    wide=st.booleans(),
+    small_map=st.sampled_from([0, 800]),
 )
-def test_any_geometry(shape, filters, size, spacing, padding, reflect, winograd):
+def test_any_geometry(shape, filters, size, spacing, padding, reflect, wide, small_map):
     geometry = Geometry(spacing[0], padding, reflect, spacing[1])
     inputs, run = arguments(shape, filters, size, geometry), with_gradients(geometry)
     with pytest.MonkeyPatch.context() as patch, forms.forms("under_xla"):
-        if winograd:
+        patch.setattr(convolution, "SMALL_MAP", small_map)
+        if wide:
             patch.setattr(convolution, "WINOGRAD_FROM", dict.fromkeys((2, 3, 4), (0, 0)))
         fast = run(*inputs)
     assert_close(fast, run(*inputs))

@@ -11,11 +11,11 @@ from functools import cache
 import tensorflow as tf
 
 from tf_i2i import kernels
-from tf_i2i.kernels import Geometry, pixels, winograd
+from tf_i2i.kernels import Geometry, winograd
+from tf_i2i.kernels.convolution import has_spectrum
 from tf_i2i.layers import Convolution
 
 Program = Callable[..., tf.Tensor]
-WINOGRAD_CHANNELS = 64
 
 
 @dataclass(frozen=True)
@@ -49,26 +49,13 @@ def plain_weights(layer: Convolution) -> list[tf.Tensor]:
 def prepared_weights(layer: Convolution) -> list[tf.Tensor]:
     """Adds a wide kernel's Winograd spectrum, which takes as long to find as a small tile does to run."""
     weights = plain_weights(layer)
-    simple = replace(layer.geometry, padding=0, reflect=False) == Geometry()
-    if simple and layer.kernel_size == 3 and min(layer.kernel.shape[2:]) >= WINOGRAD_CHANNELS:
+    if has_spectrum(weights[0], layer.geometry):
         weights.append(winograd.spectrum(weights[0]))
     return weights
 
 
-def convolve(
-    geometry: Geometry,
-    images: tf.Tensor,
-    kernel: tf.Tensor,
-    bias: tf.Tensor,
-    spectrum: tf.Tensor | None = None,
-) -> tf.Tensor:
-    if spectrum is None:
-        return kernels.convolve(images, kernel, geometry, bias)
-    margin = geometry.padding, geometry.padding
-    grid = pixels.pad(
-        pixels.numbers(*images.shape[:3]), margin, margin, "reflect" if geometry.reflect else "constant"
-    )
-    return pixels.take(*winograd.correlate(images, grid, kernel, spectrum)) + bias
+def convolve(geometry: Geometry, images: tf.Tensor, kernel: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
+    return kernels.convolve(images, kernel, geometry, *others)
 
 
 @cache

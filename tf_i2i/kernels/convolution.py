@@ -7,12 +7,16 @@ from typing import Literal
 
 import numpy as np
 import tensorflow as tf
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_i2i.kernels import direct, pixels, portable, winograd
-from tf_i2i.kernels.forms import fused, rewrites
+from tf_i2i.kernels.forms import fused, fuses, rewrites
+from tf_i2i.kernels.keeping import kept
 
 WINOGRAD_FROM = {2: (64, 2000), 3: (32, 200), 4: (32, 200)}
 """By kernel size, the width C * K / (C + K) and the pixels from which the saving outweighs the transforms."""
+SMALL_MAP = 800
+"""Output pixels."""
 
 
 @dataclass(frozen=True)
@@ -27,12 +31,32 @@ class Geometry:
 
 
 def convolve(
-    images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry, bias: tf.Tensor | None = None
+    images: tf.Tensor,
+    kernel: tf.Tensor,
+    geometry: Geometry,
+    bias: tf.Tensor | None = None,
+    spectrum: tf.Tensor | None = None,
 ) -> tf.Tensor:
-    """[N, H, W, C] with a [k, k, C, K] kernel, or a [k, k, K, C] one if transposed."""
+    """[N, H, W, C] with a [k, k, C, K] kernel, or a [k, k, K, C] one if transposed.
+
+    A caller whose kernel never changes may bring its `winograd.spectrum`, if it `has_spectrum`.
+    """
     if form := portable.active.get():
         return form.convolve(images, kernel, bias, geometry)
-    return _convolution(geometry)(images, kernel, *([] if bias is None else [bias]))
+    if (
+        spectrum is None
+        and fuses(images)
+        and has_spectrum(kernel, geometry, images.shape[:-1].num_elements())
+    ):
+        spectrum = winograd.shared_spectrum(kernel)
+    given = {name: value for name, value in {"bias": bias, "spectrum": spectrum}.items() if value is not None}
+    return _convolution(geometry, *given)(images, kernel, *given.values())
+
+
+def has_spectrum(kernel: tf.Tensor, geometry: Geometry, pixel_count: float = np.inf) -> bool:
+    """Whether the fast form is Winograd's, with this very kernel."""
+    unstrided = geometry.stride == 1 and not geometry.upsampling
+    return unstrided and _suits_winograd(*kernel.shape[1:], pixel_count)
 
 
 def sizes(tensor: tf.Tensor) -> list[int | tf.Tensor]:
@@ -41,10 +65,14 @@ def sizes(tensor: tf.Tensor) -> list[int | tf.Tensor]:
 
 
 @functools.cache
-def _convolution(geometry: Geometry) -> Callable[..., tf.Tensor]:
-    def convolution(images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None = None) -> tf.Tensor:
-        outputs = (_rewritten if rewrites(images) else _plain)(images, kernel, geometry)
-        return outputs if bias is None else outputs + bias
+def _convolution(geometry: Geometry, *names: str) -> Callable[..., tf.Tensor]:
+    def convolution(images: tf.Tensor, kernel: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
+        given = dict(zip(names, others, strict=True))
+        if rewrites(images):
+            outputs = _rewritten(images, kernel, geometry, given.get("spectrum"))
+        else:
+            outputs = _plain(images, kernel, geometry)
+        return outputs + given["bias"] if "bias" in given else outputs
 
     return fused(convolution, split_gradient=True)
 
@@ -67,7 +95,9 @@ def _plain(images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry) -> tf.Tenso
     return tf.nn.conv2d(images, kernel, geometry.stride, "VALID")
 
 
-def _rewritten(images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry) -> tf.Tensor:
+def _rewritten(
+    images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry, spectrum: tf.Tensor | None = None
+) -> tf.Tensor:
     batch, height, width, channels = images.shape
     size, filters = kernel.shape[0], kernel.shape[3]
     stride, padding, rate = geometry.stride, geometry.padding, geometry.dilation
@@ -81,13 +111,23 @@ def _rewritten(images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry) -> tf.T
         return _plain(images, kernel, geometry)
 
     padded = pixels.pad(grid, (padding,) * 2, (padding,) * 2, "reflect" if geometry.reflect else "constant")
+    if stride > 1 and grid.size <= SMALL_MAP * stride**2:
+        return _by_patches(images, padded, kernel, stride)
     if (stride, size) == (2, 4) and _suits_winograd(2, 4 * channels, filters, grid.size // 4):
         return _halved(images, padded, kernel)
     if stride == 1:
-        return _dilated(images, padded, kernel, rate)
+        return _dilated(images, padded, kernel, rate, spectrum)
     if geometry.reflect:
         images, padding = pixels.take(images, padded), 0
     return direct.correlate(images, kernel, stride, padding)
+
+
+def _by_patches(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor, stride: int) -> tf.Tensor:
+    """One product. XLA's own convolution would spend its time on reading the kernel again for each row."""
+    windows = sliding_window_view(grid, kernel.shape[:2], axis=(1, 2))[:, ::stride, ::stride]
+    matrix = tf.reshape(kernel, [-1, kernel.shape[3]])
+    patches = kept(tf.reshape(pixels.take(images, windows), [-1, matrix.shape[0]]))
+    return tf.reshape(patches @ matrix, [*windows.shape[:3], -1])
 
 
 def _enlarged(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor) -> tf.Tensor:
@@ -113,27 +153,31 @@ def _halved(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor) -> tf.Tensor
     return pixels.take(*_unstrided(blocks, pixels.numbers(batch, rows, columns), kernel))
 
 
-def _dilated(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor, rate: int) -> tf.Tensor:
+def _dilated(
+    images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor, rate: int, spectrum: tf.Tensor | None
+) -> tf.Tensor:
     """A dilated convolution is a plain one on each of the interleaved sub-grids."""
     batch = len(grid)
     height, width = (side - rate * (kernel.shape[0] - 1) for side in grid.shape[1:])
     grid = pixels.pad(grid, (0, -grid.shape[1] % rate), (0, -grid.shape[2] % rate))
     grid = np.concatenate([grid[:, row::rate, column::rate] for row, column in np.ndindex(rate, rate)])
-    outputs, order = _unstrided(images, grid, kernel)
+    outputs, order = _unstrided(images, grid, kernel, spectrum)
     _, rows, columns = order.shape
     order = order.reshape(rate, rate, batch, rows, columns).transpose(2, 3, 0, 4, 1)
     return pixels.take(outputs, order.reshape(batch, rows * rate, columns * rate)[:, :height, :width])
 
 
-def _unstrided(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor) -> tuple[tf.Tensor, np.ndarray]:
+def _unstrided(
+    images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor, spectrum: tf.Tensor | None = None
+) -> tuple[tf.Tensor, np.ndarray]:
     """Convolves the picture that `grid` picks. Returns the outputs, and the grid that puts them in order."""
     _, size, channels, filters = kernel.shape
     if _suits_winograd(size, channels, filters, images.shape[:-1].num_elements()):
-        return winograd.correlate(images, grid, kernel)
+        return winograd.correlate(images, grid, kernel, spectrum)
     outputs = direct.correlate(pixels.take(images, grid), kernel, 1, 0)
     return outputs, pixels.numbers(*outputs.shape[:3])
 
 
-def _suits_winograd(size: int, channels: int, filters: int, count: int) -> bool:
+def _suits_winograd(size: int, channels: int, filters: int, count: float) -> bool:
     width, fewest = WINOGRAD_FROM.get(size, (np.inf, np.inf))
     return channels * filters / (channels + filters) >= width and count >= fewest

@@ -44,9 +44,10 @@ def spread(
             by_kernel = kernel_gradient(upstream, images, kernel.shape[0], stride, padding)
             return correlate(upstream, kernel, stride, padding), by_kernel
 
-        phases = [[phase(images, kernel, (y, x)) for x in range(stride)] for y in range(stride)]
-        whole = tf.stack([tf.concat(row, axis=-1) for row in phases], axis=2)
-        whole = tf.reshape(whole, [images.shape[0], whole.shape[1] * stride, -1, kernel.shape[2]])
+        phases = tf.stack([phase(images, kernel, place) for place in np.ndindex(stride, stride)])
+        _, batch, rows, columns, channels = phases.shape
+        whole = tf.transpose(tf.reshape(phases, [stride, stride, *phases.shape[1:]]), [2, 3, 0, 4, 1, 5])
+        whole = tf.reshape(whole, [batch, rows * stride, columns * stride, channels])
         return whole[:, : size[0], : size[1]], gradients
 
     return forward(images, kernel)

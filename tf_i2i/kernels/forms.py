@@ -4,13 +4,14 @@ Plain operators are the default, so exports, GPUs and users' own models see noth
 """
 
 import functools
-from collections import ChainMap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal
 
 import tensorflow as tf
+
+from tf_i2i.kernels.keeping import collecting, recalling
 
 Mode = Literal["plain", "kernel_by_kernel", "under_xla"]
 _mode: ContextVar[Mode] = ContextVar("mode", default="plain")
@@ -77,7 +78,7 @@ def fused(function: Callable[..., Any], *, split_gradient: bool = False) -> Call
     """Makes a pure function of tensors one XLA program, and each of its gradients, of any order, another.
 
     Where that does not apply to the first argument, the function is simply called. Keep the result,
-    since it holds the compilations. A gradient recomputes what it needs from the inputs. With
+    since it holds the compilations. A gradient recomputes what it needs and was not `kept`. With
     `split_gradient` the first input's gradient is a program apart from the others', so that either
     is dropped from a graph that does not use it.
     """
@@ -86,18 +87,27 @@ def fused(function: Callable[..., Any], *, split_gradient: bool = False) -> Call
 
 
 def _kernel(function: Callable[..., Any], split_gradient: bool = False) -> Callable[..., Any]:
-    program = graph(function, "under_xla", True)
+    @functools.wraps(function, ["__name__"], [])
+    def with_kept(*inputs: tf.Tensor) -> tuple[Any, list[tf.Tensor]]:
+        with collecting() as held:
+            return function(*inputs), held
+
+    program = graph(with_kept, "under_xla", True)
 
     @functools.cache
     def pullback(count: int, wanted: range) -> Callable[..., Any]:
-        def gradient(*tensors: tf.Tensor) -> dict[int, tf.Tensor]:
-            """By input. One with no effect is left out, or zeros would go through all earlier layers."""
-            sources = {index: tensors[index] for index in wanted}
-            with tf.GradientTape() as tape:
+        """Takes the inputs, what they kept, the upstream gradients, and what the first pullback kept."""
+
+        def gradient(*tensors: tf.Tensor) -> tuple[dict[int, tf.Tensor], list[tf.Tensor]]:
+            sources, rest = {index: tensors[index] for index in wanted}, iter(tensors[count:])
+            with tf.GradientTape() as tape, recalling(rest):
                 tape.watch(sources)
                 outputs = tf.nest.flatten(function(*tensors[:count]))
-            parts = tape.gradient(outputs, sources, list(tensors[count:]))
-            return {index: part for index, part in parts.items() if part is not None}
+            upstream = [next(rest) for _ in outputs]
+            with recalling(rest) if wanted.start else collecting() as held:
+                parts = tape.gradient(outputs, sources, upstream)
+            # An input with no effect is left out, or zeros would go through all earlier layers.
+            return {index: part for index, part in parts.items() if part is not None}, held
 
         gradient.__name__ = f"{program.__name__}_gradient_{wanted.start}"
         return _kernel(gradient)
@@ -105,13 +115,16 @@ def _kernel(function: Callable[..., Any], split_gradient: bool = False) -> Calla
     @tf.custom_gradient
     def kernel(*inputs: tf.Tensor) -> Any:
         count = len(inputs)
-        groups = [range(1), range(1, count)] if split_gradient and count > 1 else [range(count)]
+        # Hidden from the tape, which would otherwise derive and compile a gradient of its own.
+        outputs, held = program(*map(tf.stop_gradient, inputs))
 
         def gradient(*upstream: tf.Tensor) -> list[tf.Tensor | None]:
-            parts = ChainMap(*(pullback(count, wanted)(*inputs, *upstream) for wanted in groups))
+            known, first = (*inputs, *held, *upstream), 1 if split_gradient else count
+            parts, shared = pullback(count, range(first))(*known)
+            if first < count:
+                parts |= pullback(count, range(first, count))(*known, *shared)[0]
             return [parts.get(index) for index in range(count)]
 
-        # Hidden from the tape, which would otherwise derive and compile a gradient of its own.
-        return program(*map(tf.stop_gradient, inputs)), gradient
+        return outputs, gradient
 
     return kernel

@@ -72,12 +72,11 @@ def _by_patches(
 
     def by_slab(patches: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
         inputs = pixels.gather(images, patches, zeros=zeros)
-        return tf.matmul(outputs, tf.reshape(inputs, [-1, size * size * channels]))
+        return tf.matmul(outputs, tf.reshape(inputs, [-1, size * size * channels]), transpose_a=True)
 
     windows = sliding_window_view(grid, (size, size), axis=(1, 2))[:, ::stride, ::stride]
     patches = slabs.split(windows.reshape(-1, size * size), channels, fewest=2 * filters)
     zeros = bool((patches == pixels.ZERO).any())
     places = np.minimum(pixels.numbers(*patches.shape[:2]), upstream.shape[:-1].num_elements() - 1)
-    outputs = tf.transpose(pixels.take(upstream, places), [0, 2, 1])
-    product = slabs.total(by_slab, [filters, size * size * channels], patches, outputs)
+    product = slabs.total(by_slab, [filters, size * size * channels], patches, pixels.take(upstream, places))
     return tf.reshape(tf.transpose(product), [size, size, channels, filters])

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from tf_i2i.kernels import portable
 from tf_i2i.kernels.forms import rewrites
+from tf_i2i.kernels.keeping import kept
 
 
 def moments(features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -17,10 +18,10 @@ def moments(features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     mean = tf.reduce_mean(features, [1, 2], keepdims=True)
     if not rewrites(features):
         return mean, tf.reduce_mean(tf.math.squared_difference(features, mean), [1, 2], keepdims=True)
+    mean = kept(mean)
     centre = tf.stop_gradient(mean)
-    return mean, tf.reduce_mean(tf.square(features - centre), [1, 2], keepdims=True) - tf.square(
-        mean - centre
-    )
+    spread = kept(tf.reduce_mean(tf.square(features - centre), [1, 2], keepdims=True))
+    return mean, spread - tf.square(mean - centre)
 
 
 def channel_mean(values: tf.Tensor) -> tf.Tensor:

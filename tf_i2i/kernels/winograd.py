@@ -5,15 +5,20 @@ sum takes 100, 144 or 144.
 """
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_i2i.kernels import pixels, slabs
+from tf_i2i.kernels.forms import fused
+from tf_i2i.kernels.keeping import kept, recalled
 
 TILE = 6
 WIDE = 256
+ONE_SLAB_BYTES = 13_000_000
+"""Tiles up to this size are transformed at once, and kept for the kernel's gradient."""
 POINTS = np.array([0, 1, -1, 2, -0.5])
 
 
@@ -22,48 +27,67 @@ def spectrum(kernel: tf.Tensor) -> tf.Tensor:
     return _mix(_transforms(kernel.shape[0])[1], tf.reshape(kernel, [-1, *kernel.shape[2:]]))
 
 
+_fused_spectrum = fused(spectrum)
+
+
+def shared_spectrum(kernel: tf.Tensor) -> tf.Tensor:
+    """For a kernel that a graph has just read from a variable, one spectrum until the variable is written."""
+    if not tf.is_symbolic_tensor(kernel) or kernel.op.type != "ReadVariableOp":
+        return _fused_spectrum(tf.stop_gradient(kernel))
+    (handle,) = kernel.op.inputs
+    writes = sum(use.type != "ReadVariableOp" for use in handle.consumers())
+    spectra = vars(handle).setdefault("spectra", {})
+    if writes not in spectra:
+        spectra[writes] = _fused_spectrum(tf.stop_gradient(kernel))
+    return spectra[writes]
+
+
 def correlate(
     images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor, ready: tf.Tensor | None = None
 ) -> tuple[tf.Tensor, np.ndarray]:
     """Convolves, unstrided, the picture that `grid` picks from `images`.
 
     Returns the outputs in tile order, and the grid that picks the resulting picture from them.
-    A kernel that never changes can bring its `spectrum` along, as `ready`.
+    `ready` is the kernel's `spectrum`, if that is known already.
     """
     size, _, channels, filters = kernel.shape
     from_tiles, from_kernel, to_outputs = _transforms(size)
     tiles, order = _plan(grid, size, channels, filters)
 
-    def transformed(images: tf.Tensor, slab: tf.Tensor) -> tf.Tensor:
+    def transform(slab: tf.Tensor) -> tf.Tensor:
         # What only fills up a tile reaches no output, so any pixel will do there.
         return _mix(from_tiles, pixels.gather(images, slab, zeros=bool((grid == pixels.ZERO).any())))
+
+    factors = spectrum(kernel) if ready is None else recalled(spectrum(kernel), ready)
+    transformed = _once(transform, tiles)
 
     @tf.custom_gradient
     def forward(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            backwards = spectrum(kernel)
+            spread = _once(functools.partial(_mix, to_outputs.T), upstream)
 
             def by_tiles(outputs: tf.Tensor) -> tf.Tensor:
-                return _mix(from_tiles.T, tf.matmul(_mix(to_outputs.T, outputs), backwards, transpose_b=True))
+                return _mix(from_tiles.T, tf.matmul(spread(outputs), factors, transpose_b=True))
 
             def by_kernel(slab: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-                # XLA is slow with a transposed left side, so the smaller of the two is turned beforehand.
-                turned = _mix(to_outputs.T, tf.transpose(outputs, [0, 2, 1]))
-                return _mix(from_kernel.T, turned @ transformed(images, slab))
+                return _mix(from_kernel.T, tf.matmul(transformed(slab), spread(outputs), transpose_a=True))
 
             by_images = pixels.put_back(slabs.each(by_tiles, upstream), tiles, images.shape)
-            summed = slabs.total(by_kernel, [size * size, filters, channels], tiles, upstream)
-            return by_images, tf.reshape(tf.transpose(summed, [0, 2, 1]), kernel.shape)
+            summed = slabs.total(by_kernel, [size * size, channels, filters], tiles, upstream)
+            return by_images, tf.reshape(summed, kernel.shape)
 
-        # XLA multiplies fastest by a transposed right side, so each product has a spectrum of its own.
-        forwards = spectrum(tf.transpose(kernel, [0, 1, 3, 2])) if ready is None else ready
-
-        def outputs(slab: tf.Tensor) -> tf.Tensor:
-            return _mix(to_outputs, tf.matmul(transformed(images, slab), forwards, transpose_b=ready is None))
-
-        return slabs.each(outputs, tiles), gradients
+        outputs = slabs.each(lambda slab: _mix(to_outputs, transformed(slab) @ factors), tiles)
+        return outputs, gradients
 
     return forward(images, kernel), order
+
+
+def _once(function: Callable[..., tf.Tensor], stack: slabs.Stack) -> Callable[..., tf.Tensor]:
+    """A function of a slab. If there is only one, its result is kept for the programs that follow."""
+    if stack.shape[0] > 1:
+        return function
+    result = kept(function(stack[0]))
+    return lambda _: result
 
 
 def _plan(grid: np.ndarray, size: int, channels: int, filters: int) -> tuple[np.ndarray, np.ndarray]:
@@ -76,7 +100,8 @@ def _plan(grid: np.ndarray, size: int, channels: int, filters: int) -> tuple[np.
     count = len(tiles)
     # Every slab reads the whole spectrum, so one that is too large for the cache takes larger slabs.
     widest = max(channels, filters)
-    tiles = slabs.split(tiles, widest, fewest=WIDE if min(channels, filters) >= WIDE else widest // 4)
+    fewest = WIDE if min(channels, filters) >= WIDE else widest // 4
+    tiles = slabs.split(tiles, widest, count if 4 * tiles.size * channels <= ONE_SLAB_BYTES else fewest)
     order = (
         pixels.numbers(len(tiles), step, step, tiles.shape[1]).transpose(0, 3, 1, 2).reshape(-1, step, step)
     )

@@ -44,12 +44,13 @@ class Convolution(keras.layers.Layer):
         if self.geometry.upsampling == "transposed":
             channels = channels[::-1]
         self.first_deviation = self.deviation or (2 / input_shape[-1]) ** 0.5 / self.kernel_size
-        self.kernel = self.add_weight(
-            name="kernel",
-            shape=(self.kernel_size, self.kernel_size, *channels),
-            initializer=keras.initializers.RandomNormal(stddev=self.first_deviation),
-        )
-        self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
+        with tf.init_scope():  # Inside a trace, making a variable takes ten times as long.
+            self.kernel = self.add_weight(
+                name="kernel",
+                shape=(self.kernel_size, self.kernel_size, *channels),
+                initializer=keras.initializers.RandomNormal(stddev=self.first_deviation),
+            )
+            self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
         kernel, bias = map(tf.convert_to_tensor, (self.kernel, self.bias))

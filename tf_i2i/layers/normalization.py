@@ -51,9 +51,10 @@ class Normalization(keras.layers.Layer):
 
     def _per_channel(self, name: str, channels: int, value: float, **kwargs: Any) -> keras.Variable:
         initializer = keras.initializers.Constant(value)
-        return self.add_weight(
-            name=name, shape=(channels,), initializer=initializer, autocast=False, **kwargs
-        )
+        with tf.init_scope():
+            return self.add_weight(
+                name=name, shape=(channels,), initializer=initializer, autocast=False, **kwargs
+            )
 
 
 def _normalizer(
