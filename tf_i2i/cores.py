@@ -2,6 +2,9 @@
 
 import os
 
+process_is_ours = False
+"""Set by the command line. A host program's threads are left alone."""
+
 
 def usable_cores() -> int:
     """Those that this process may run on, which a container or a scheduler can narrow."""
@@ -11,3 +14,9 @@ def usable_cores() -> int:
 def picture_threads() -> int:
     """How many to share one picture among. More gain little, since Python's part runs on one core."""
     return min(usable_cores(), 8)
+
+
+def one_core_for_each_operation() -> None:
+    """For work that keeps every core busy by itself. Call before TensorFlow starts."""
+    if process_is_ours:
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")

@@ -17,6 +17,7 @@ from tf_i2i.config import load_config
 )
 def test_two_directions_get_a_core_each(preset, cores, own, expected, monkeypatch):
     monkeypatch.setattr(os, "environ", {"TF_NUM_INTRAOP_THREADS": own} if own else {})
-    monkeypatch.setattr(process, "usable_cores", lambda: cores)
+    monkeypatch.setattr(process.cores, "usable_cores", lambda: cores)
+    monkeypatch.setattr(process.cores, "process_is_ours", True)
     process.prepare_training(load_config(preset))
     assert os.environ.get("TF_NUM_INTRAOP_THREADS") == expected

@@ -114,6 +114,19 @@ def test_wide_layers_match_keras_as_tile_programs_and_as_one_whole_program(loade
     assert max(len(runner.weights(layer)) for _, layer in runner.tile_programs) == 3  # with a spectrum
 
 
+def test_small_maps_of_wide_layers_go_in_one_piece_and_share_programs(monkeypatch):
+    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
+    generator = ResNetGenerator(16, 1).create_weights()
+    runner = engine.Engine(generator)
+    # 4 × 6, 7 × 3 and 6 × 6 Winograd tiles, which round to 32, 32 and 48.
+    for size in (59, 90), (100, 40), (96, 85):
+        pixels = half_dark(*size)
+        result = runner.translate(pixels, Request(one_size=False))
+        assert_allclose(result, by_keras(generator, pixels), atol=TENTH_OF_A_GREY_LEVEL)
+    listed = {form.tiles_shape for form, _ in runner.tile_programs if isinstance(form, programs.ListForm)}
+    assert listed == {(1, 36, 32), (1, 36, 48)}
+
+
 def test_a_small_job_or_a_tile_beyond_the_picture_compiles_nothing(loaded, monkeypatch):
     model = loaded("cyclegan")
     model.translate(half_dark(64, 64), tile=32)

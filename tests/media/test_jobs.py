@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -156,3 +157,17 @@ def test_videos_are_inputs_too(photos, tmp_path):
 def test_mistakes(photos, tmp_path, source, output, cause):
     with pytest.raises(UserError, match=cause):
         plan_job(tmp_path / source, tmp_path / output)
+
+
+def test_an_interrupted_job_in_threads_starts_no_more_files(tmp_path):
+    started = []
+
+    def convert(source, _):
+        started.append(source)
+        if source.name == "0":
+            raise KeyboardInterrupt
+        time.sleep(0.01)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_job(jobs.Job([(tmp_path / str(n), tmp_path) for n in range(1000)], [], True), convert, 2)
+    assert len(started) < 1000

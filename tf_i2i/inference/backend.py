@@ -42,6 +42,8 @@ class Request:
     """How many such pictures to expect, which says whether compiling pays. A caller may be in a loop."""
     one_size: bool = True
     """Whether they may well share this picture's size."""
+    at_once: int = 1
+    """How many of them are translated side by side, each in a thread."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -77,6 +79,10 @@ class Backend(ABC):
         if direction and direction not in self.directions:
             raise UserError(f"{self.name} translates {' and '.join(self.directions)}, not '{direction}'")
         return direction or min(self.directions)
+
+    def most_at_once(self, request: Request) -> int:
+        """How many small pictures it pays to translate side by side."""
+        return 1
 
     def prepare(self, request: Request) -> None:  # noqa: B027
         """Loads what a job needs, so that a broken model stops it at once and not file by file."""

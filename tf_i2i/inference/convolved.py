@@ -1,16 +1,19 @@
 """A convolution layer, tile by tile."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
 import tensorflow as tf
 
 from tf_i2i.inference.maps import Map, Tiled, as_slice, overlap
-from tf_i2i.inference.programs import Form, Program, plain_weights
+from tf_i2i.inference.programs import Form, Program, TileForm, listed, plain_weights
+from tf_i2i.kernels.convolution import has_spectrum
 from tf_i2i.layers import Convolution
 
 ALIGNMENT = 64
 LARGE_MAP = 1 << 25
+ONE_PIECE_TILES = 16
 
 
 class Convolved(Tiled):
@@ -30,9 +33,10 @@ class Convolved(Tiled):
         self.stride = stride
         self.products = source.channels * layer.kernel_size**2 * min(step, 1) ** 2
         window = len(self.reach(range(self.side)))
-        self.form = Form(
+        self.tile_form = TileForm(
             self.geometry, tuple(layer.kernel.shape), (1, window, window, source.channels), self.side
         )
+        self.form: Form = self.tile_form
 
     def reach(self, span: range, axis: int = 0) -> range:
         geometry = self.geometry
@@ -49,11 +53,11 @@ class Convolved(Tiled):
         down, across = self.reach(rows), self.reach(columns)
         program = self.program if self.fills(rows, columns) else None
         fitted = 1, len(down), len(across), self.sources[0].channels
-        window = _aligned(self.form.window_shape if program else fitted)
+        window = _aligned(self.tile_form.window_shape if program else fitted)
         window[0, len(down) :] = window[0, :, len(across) :] = 0
         self._read_padded(down, across, window[0, : len(down), : len(across)])
-        tensor = tf.experimental.dlpack.from_dlpack(window.__dlpack__())
-        outputs = program(tensor) if program else self.form.convolve(tensor, *plain_weights(self.layer))
+        tensor = _as_tensor(window)
+        outputs = program(tensor) if program else self.tile_form.convolve(tensor, *plain_weights(self.layer))
         tile = np.asarray(outputs)[0, : len(rows), : len(columns)]
         # glibc cannot fit one of TensorFlow's aligned blocks into the gap that another has left, so
         # keeping them would double a large map's memory.
@@ -76,9 +80,46 @@ class Convolved(Tiled):
                 lines[index - span.start] = lines[twin - span.start] if mirrors else 0
 
 
+class ConvolvedWhole(Convolved):
+    """A wide layer's small map in one piece.
+
+    Each tile would read the whole spectrum, and most would lie at an edge and be part empty.
+    """
+
+    def __init__(self, source: Map, layer: Convolution) -> None:
+        super().__init__(source, layer, lambda *_: max(source.size))
+        self.window = [self.reach(range(length)) for length in self.size]
+        self.form, *self.grids = listed(tuple(layer.kernel.shape), *map(len, self.window))
+
+    def fills(self, rows: range, columns: range) -> bool:
+        return True
+
+    def compute(self, rows: range, columns: range) -> np.ndarray:
+        if not self.program:
+            return super().compute(rows, columns)
+        down, across = self.window
+        listing = _aligned(self.form.inputs[0].shape)
+        self._read_padded(
+            down, across, listing[: len(down) * len(across)].reshape(len(down), len(across), -1)
+        )
+        outputs = np.asarray(self.program(_as_tensor(listing), *self.grids))
+        return outputs[: len(rows) * len(columns)].reshape(len(rows), len(columns), -1)
+
+
+def convolved(source: Map, layer: Convolution, side: Callable[[float, float], int]) -> Convolved:
+    tiled = Convolved(source, layer, side)
+    wide = has_spectrum(layer.kernel, layer.geometry) and layer.geometry.dilation == 1
+    small = tiled.size == source.size and math.prod(tiled.size) <= ONE_PIECE_TILES * tiled.side**2
+    return ConvolvedWhole(source, layer) if wide and small else tiled
+
+
 def _aligned(shape: tuple[int, ...]) -> np.ndarray:
     """An empty float32 array that TensorFlow can use without copying it."""
-    count = shape[1] * shape[2] * shape[3]
+    count = math.prod(shape)
     memory = np.empty(count + ALIGNMENT // 4, np.float32)
     start = -memory.ctypes.data % ALIGNMENT // 4
     return memory[start : start + count].reshape(shape)
+
+
+def _as_tensor(aligned: np.ndarray) -> tf.Tensor:
+    return tf.experimental.dlpack.from_dlpack(aligned.__dlpack__())

@@ -1,6 +1,6 @@
 """Runs one generator on a picture of any size, in whichever of three ways suits it.
 
-- In tiles, on a CPU: any size, in bounded memory, with nothing to compile for a new size.
+- In tiles, on a CPU: any size, in bounded memory, with a few programs for all sizes.
 - As one XLA program, for the first few small sizes of a long job, where it is faster than tiles.
 - Whole, through the Keras layers: on a GPU while the picture fits, and where tiles are forbidden.
 
@@ -8,6 +8,7 @@ They agree to rounding. A size never changes its way, so a repeated call gives t
 """
 
 import math
+import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -24,6 +25,7 @@ from tf_i2i.inference.any_size import padded_side
 from tf_i2i.inference.backend import Progress, Request
 from tf_i2i.inference.convolved import Convolved
 from tf_i2i.inference.maps import Map, Moments, Pixels, Tiled, as_slice
+from tf_i2i.inference.pacing import MOST_WHOLE_PROGRAMS, SMALL_PIXELS
 from tf_i2i.inference.sweeps import Plan
 from tf_i2i.inference.unrolling import Adjust, Unrolled
 from tf_i2i.layers import Convolution, Normalization, statistics_from
@@ -34,7 +36,6 @@ TILE_VALUES = 1 << 19
 """About what a tile holds, to stay in a core's cache."""
 TILE_PROGRAM_WORK, WHOLE_PROGRAM_WORK = 4e10, 5e11
 """The work after which a compilation has paid for itself."""
-WHOLE_PROGRAM_PIXELS, MOST_WHOLE_PROGRAMS = 512 * 512, 3
 PROGRESS_FROM_PIXELS = 4_000_000
 
 
@@ -50,6 +51,7 @@ class Engine:
         self.unrolled = Unrolled(generator)
         self.on_gpu = bool(tf.config.get_visible_devices("GPU"))
         self.threads = ThreadPoolExecutor(picture_threads())
+        self.compiling = threading.Lock()
         self.weights = cache(programs.prepared_weights)
         self.tile_programs: dict[tuple[programs.Form, Convolution], programs.Program] = {}
         self.whole_programs: dict[tuple[int, int], programs.Program] = {}
@@ -66,7 +68,9 @@ class Engine:
         if blank or self.on_gpu:
             request = replace(request, pictures=0)
 
-        if adjust is _unchanged and (program := self._whole_program(source, request)):
+        with self.compiling:
+            program = adjust is _unchanged and self._whole_program(source, request)
+        if program:
             return _run_whole(program, source, request, result)
         if request.tile == 0 or (request.tile is None and self.on_gpu):
             try:
@@ -77,9 +81,10 @@ class Engine:
                     raise UserError("the picture does not fit in memory whole; leave out --tile=0") from error
 
         maps = self.maps(source, request, adjust)
-        self._compile_tiles(_convolved(maps), request.pictures)
+        with self.compiling:
+            self._compile_tiles(_convolved(maps), request.pictures)
         output = _Output(maps[-1], result, _tile_side(request.tile, 16, 1))
-        for share in Plan.choose([*maps, output]).run(self.threads.map):
+        for share in Plan.choose([*maps, output]).run(self.threads.map if request.at_once == 1 else map):
             if math.prod(source.size) >= PROGRESS_FROM_PIXELS:
                 request.progress(Progress(round(1000 * share), 1000))
         return result
@@ -89,11 +94,7 @@ class Engine:
 
     def _whole_program(self, source: Map, request: Request) -> programs.Program | None:
         size = source.size
-        if (
-            request.tile
-            or not (request.pictures and request.one_size)
-            or math.prod(size) > WHOLE_PROGRAM_PIXELS
-        ):
+        if request.tile or not (request.pictures and request.one_size) or math.prod(size) > SMALL_PIXELS:
             return None
         if size not in self.whole_programs and len(self.whole_programs) < MOST_WHOLE_PROGRAMS:
             maps = _convolved(self.maps(source, request))
@@ -117,7 +118,9 @@ class Engine:
                     new[map_.form] = self.tile_programs[key] = map_.form.program(self.weights(map_.layer))
                 map_.program = self.tile_programs[key]
         # Side by side, as one compilation uses one core.
-        list(self.threads.map(lambda form: new[form](tf.zeros(form.window_shape)), new))
+        list(
+            self.threads.map(lambda form: new[form](*(tf.zeros(x.shape, x.dtype) for x in form.inputs)), new)
+        )
 
 
 class _Output(Tiled):

@@ -1,45 +1,90 @@
 """Convolutions as XLA runs them in translation, where weights never change.
 
-Tiles have one shape whatever the picture's, and weights are arguments. So all the layers of one
-form share a program, and a new picture size compiles nothing.
+Weights are arguments, and no program depends on the picture's size. So all the layers of one form
+share a program, and a job of many sizes compiles only a few.
 """
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 
+import numpy as np
 import tensorflow as tf
 
 from tf_i2i import kernels
-from tf_i2i.kernels import Geometry, winograd
+from tf_i2i.kernels import Geometry, pixels, winograd
 from tf_i2i.kernels.convolution import has_spectrum
 from tf_i2i.layers import Convolution
 
 Program = Callable[..., tf.Tensor]
 
 
+class Form(ABC):
+    """All that a program depends on."""
+
+    @property
+    @abstractmethod
+    def inputs(self) -> list[tf.TensorSpec]: ...
+
+    @abstractmethod
+    def convolve(self, *inputs_and_weights: tf.Tensor) -> tf.Tensor: ...
+
+    def program(self, weights: list[tf.Tensor]) -> Program:
+        """`convolve` with these weights. The first call to any of a form's programs compiles them all."""
+        function = _traced(self, *(tf.TensorSpec(weight.shape) for weight in weights))
+        # An ordinary call checks each argument's type in Python, for a tenth of the time that a tile takes.
+        return lambda *inputs: function._call_flat([*inputs, *weights], function.captured_inputs)
+
+
 @dataclass(frozen=True)
-class Form:
-    """All that a tile's program depends on."""
+class TileForm(Form):
+    """From a window that holds all that a square tile depends on, padding included, to the tile."""
 
     geometry: Geometry
     kernel_shape: tuple[int, ...]
     window_shape: tuple[int, ...]
     side: int
 
-    def convolve(self, window: tf.Tensor, *weights: tf.Tensor) -> tf.Tensor:
-        """From a window that holds all that a tile depends on, padding included, to the tile."""
+    @property
+    def inputs(self) -> list[tf.TensorSpec]:
+        return [tf.TensorSpec(self.window_shape)]
+
+    def convolve(self, *inputs_and_weights: tf.Tensor) -> tf.Tensor:
         if not self.geometry.upsampling:
-            return convolve(replace(self.geometry, padding=0, reflect=False), window, *weights)
+            return convolve(replace(self.geometry, padding=0, reflect=False), *inputs_and_weights)
         start = 2 * (self.geometry.upsampling == "nearest")
         inner = slice(start, start + self.side)
-        return convolve(replace(self.geometry, reflect=False), window, *weights)[:, inner, inner]
+        return convolve(replace(self.geometry, reflect=False), *inputs_and_weights)[:, inner, inner]
 
-    def program(self, weights: list[tf.Tensor]) -> Program:
-        """`convolve` with these weights. The first call to any of a form's programs compiles them all."""
-        function = _traced(self, *(tf.TensorSpec(weight.shape) for weight in weights))
-        # An ordinary call checks each argument's type in Python, for a tenth of the time that a tile takes.
-        return lambda window: function._call_flat([window, *weights], function.captured_inputs)
+
+@dataclass(frozen=True)
+class ListForm(Form):
+    """Winograd's convolution from a list of pixels to another. The window's shape is in two more inputs."""
+
+    kernel_shape: tuple[int, ...]
+    tiles_shape: tuple[int, ...]
+
+    @property
+    def inputs(self) -> list[tf.TensorSpec]:
+        places = math.prod(self.tiles_shape)
+        outputs = places * (winograd.TILE + 1 - self.kernel_shape[0]) ** 2 // winograd.TILE**2
+        grids = (tf.TensorSpec(shape, tf.int32) for shape in (self.tiles_shape, [outputs]))
+        return [tf.TensorSpec([places, self.kernel_shape[2]]), *grids]
+
+    def convolve(self, *inputs_and_weights: tf.Tensor) -> tf.Tensor:
+        window, tiles, order, kernel, bias, spectrum = inputs_and_weights
+        outputs = winograd.convolve_tiles(window, tiles, kernel, spectrum, zeros=False)
+        return pixels.gather(outputs, order, zeros=False) + bias
+
+
+@lru_cache(maxsize=32)
+def listed(kernel_shape: tuple[int, ...], height: int, width: int) -> tuple[ListForm, tf.Tensor, tf.Tensor]:
+    """The form for a window of this size, and the two inputs that describe the window."""
+    tiles, order = winograd.plan(pixels.numbers(1, height, width), kernel_shape, rounded=True)
+    form = ListForm(kernel_shape, tiles.shape)
+    return form, tf.constant(tiles), tf.constant(np.resize(order, form.inputs[2].shape))
 
 
 def plain_weights(layer: Convolution) -> list[tf.Tensor]:
@@ -61,4 +106,4 @@ def convolve(geometry: Geometry, images: tf.Tensor, kernel: tf.Tensor, *others: 
 @cache
 def _traced(form: Form, *weights: tf.TensorSpec) -> tf.types.experimental.ConcreteFunction:
     function = kernels.compiled(form.convolve, xla=True)
-    return function.get_concrete_function(tf.TensorSpec(form.window_shape), *weights)
+    return function.get_concrete_function(*form.inputs, *weights)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tf_i2i.config import flatten
+from tf_i2i.cores import one_core_for_each_operation, picture_threads, usable_cores
 from tf_i2i.inference.backend import Backend, PixelFunction, Request
 from tf_i2i.inference.instant import Instant
 from tf_i2i.inference.smoothing import Smoother
@@ -45,7 +46,12 @@ class StoredBackend(Backend):
             self.engines[direction] = Engine(generator)
         return self.engines[direction]
 
+    def most_at_once(self, request: Request) -> int:
+        return 1 if self.instant(request.direction) else picture_threads()
+
     def prepare(self, request: Request) -> None:
+        if request.at_once == usable_cores():
+            one_core_for_each_operation()
         if request.tile is not None or not self.instant(request.direction):
             self.engine(request.direction)
 

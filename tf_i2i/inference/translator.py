@@ -15,6 +15,7 @@ from tf_i2i import media
 from tf_i2i.errors import UserError
 from tf_i2i.files import PathLike
 from tf_i2i.inference.backend import Backend, Interrupted, PixelFunction, Progress, Request
+from tf_i2i.inference.pacing import fitted_to_job
 from tf_i2i.inference.styles import (
     ImageLike,
     Seeds,
@@ -26,7 +27,6 @@ from tf_i2i.inference.styles import (
     shares,
     whole_number,
 )
-from tf_i2i.media.checking import picture_size
 from tf_i2i.media.colour import to_depth
 
 logger = logging.getLogger("tf_i2i")
@@ -109,10 +109,10 @@ class Translator:
             return media.run_job(
                 job, lambda source, target: media.write_rgb(target, draw(media.read_rgb(source)))
             )
-        request = replace(self._request(**options), pictures=len(job.pending), one_size=_of_one_size(job))
+        request = fitted_to_job(self._request(**options), job, self.backend)
         if job.pending:
             self.backend.prepare(request)
-        return media.run_job(job, partial(self._translate_file, request, not job.is_folder))
+        return media.run_job(job, partial(self._translate_file, request, not job.is_folder), request.at_once)
 
     def style_code(
         self,
@@ -237,14 +237,6 @@ class Translator:
             )
 
         return draw
-
-
-def _of_one_size(job: media.Job) -> bool:
-    """A guess from the first few files."""
-    try:
-        return len({picture_size(source) for source, _ in job.pending[:8]}) == 1
-    except UserError:
-        return False
 
 
 def _constant(result: np.ndarray, _: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i.inference.convolved import Convolved
+from tf_i2i.inference.convolved import convolved
 from tf_i2i.inference.maps import Held, Map, Moments, Normalized, Pointwise, Resized, Tiled
 from tf_i2i.layers import Block, Convolution, Normalization, Resize
 from tf_i2i.networks.generator import Generator, Network
@@ -104,7 +104,7 @@ class _Call:
         operation, source = self.operation, self.sources[0]
         plain_side = side(channels, source.stride)
         if isinstance(operation, Convolution):
-            return [Convolved(source, operation, side)]
+            return [convolved(source, operation, side)]
         if isinstance(operation, Resize):
             height, width = map(operation.side, self.sources[1].size)
             return [Resized(source, (height, width), plain_side)]

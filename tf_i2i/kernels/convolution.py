@@ -56,7 +56,8 @@ def convolve(
 def has_spectrum(kernel: tf.Tensor, geometry: Geometry, pixel_count: float = np.inf) -> bool:
     """Whether the fast form is Winograd's, with this very kernel."""
     unstrided = geometry.stride == 1 and not geometry.upsampling
-    return unstrided and _suits_winograd(*kernel.shape[1:], pixel_count)
+    _, size, channels, filters = kernel.shape
+    return unstrided and _suits_winograd(size, channels, filters, pixel_count)
 
 
 def sizes(tensor: tf.Tensor) -> list[int | tf.Tensor]:

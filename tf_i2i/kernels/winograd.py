@@ -5,7 +5,7 @@ sum takes 100, 144 or 144.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
@@ -50,13 +50,20 @@ def correlate(
     Returns the outputs in tile order, and the grid that picks the resulting picture from them.
     `ready` is the kernel's `spectrum`, if that is known already.
     """
+    tiles, order = plan(grid, kernel.shape)
+    # What only fills up a tile reaches no output, so any pixel will do there.
+    return convolve_tiles(images, tiles, kernel, ready, zeros=bool((grid == pixels.ZERO).any())), order
+
+
+def convolve_tiles(
+    images: tf.Tensor, tiles: slabs.Stack, kernel: tf.Tensor, ready: tf.Tensor | None, zeros: bool
+) -> tf.Tensor:
+    """`correlate` with the tiles of a `plan`. They may be a tensor, if no gradient is taken."""
     size, _, channels, filters = kernel.shape
     from_tiles, from_kernel, to_outputs = _transforms(size)
-    tiles, order = _plan(grid, size, channels, filters)
 
     def transform(slab: tf.Tensor) -> tf.Tensor:
-        # What only fills up a tile reaches no output, so any pixel will do there.
-        return _mix(from_tiles, pixels.gather(images, slab, zeros=bool((grid == pixels.ZERO).any())))
+        return _mix(from_tiles, pixels.gather(images, slab, zeros))
 
     factors = spectrum(kernel) if ready is None else recalled(spectrum(kernel), ready)
     transformed = _once(transform, tiles)
@@ -79,7 +86,7 @@ def correlate(
         outputs = slabs.each(lambda slab: _mix(to_outputs, transformed(slab) @ factors), tiles)
         return outputs, gradients
 
-    return forward(images, kernel), order
+    return forward(images, kernel)
 
 
 def _once(function: Callable[..., tf.Tensor], stack: slabs.Stack) -> Callable[..., tf.Tensor]:
@@ -90,18 +97,26 @@ def _once(function: Callable[..., tf.Tensor], stack: slabs.Stack) -> Callable[..
     return lambda _: result
 
 
-def _plan(grid: np.ndarray, size: int, channels: int, filters: int) -> tuple[np.ndarray, np.ndarray]:
-    """The tiles' pixels as [slabs, 36, tiles], and where each output lies in [slabs, outputs, tiles]."""
+def plan(
+    grid: np.ndarray, kernel_shape: Sequence[int], rounded: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """The tiles' pixels as [slabs, 36, tiles], and where each output lies in [slabs, outputs, tiles].
+
+    `rounded` adds idle tiles, up to one of four counts in each octave.
+    """
+    size, _, channels, filters = kernel_shape
     step = TILE + 1 - size
     batch, height, width = len(grid), grid.shape[1] - size + 1, grid.shape[2] - size + 1
     rows, columns = -(-height // step), -(-width // step)
     grid = pixels.pad(grid, (0, rows * step - height), (0, columns * step - width))
     tiles = sliding_window_view(grid, (TILE, TILE), axis=(1, 2))[:, ::step, ::step].reshape(-1, TILE**2)
     count = len(tiles)
+    if rounded:
+        tiles = np.pad(tiles, [(0, -count % 2 ** max(count.bit_length() - 3, 4)), (0, 0)])
     # Every slab reads the whole spectrum, so one that is too large for the cache takes larger slabs.
     widest = max(channels, filters)
     fewest = WIDE if min(channels, filters) >= WIDE else widest // 4
-    tiles = slabs.split(tiles, widest, count if 4 * tiles.size * channels <= ONE_SLAB_BYTES else fewest)
+    tiles = slabs.split(tiles, widest, len(tiles) if 4 * tiles.size * channels <= ONE_SLAB_BYTES else fewest)
     order = (
         pixels.numbers(len(tiles), step, step, tiles.shape[1]).transpose(0, 3, 1, 2).reshape(-1, step, step)
     )

@@ -6,6 +6,8 @@ import shutil
 import tempfile
 import unicodedata
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -72,22 +74,32 @@ def plan_job(input: PathLike, output: PathLike, overwrite: bool = False) -> Job:
     return Job(pending, kept, is_folder)
 
 
-def run_job(job: Job, convert: Callable[[Path, Path], None]) -> JobResult:
-    """Calls `convert(source, destination)` for each pending file.
+def run_job(job: Job, convert: Callable[[Path, Path], None], at_once: int = 1) -> JobResult:
+    """Calls `convert(source, destination)` for each pending file, in threads if several go `at_once`.
 
     In a folder, a file that fails is named and the rest go on. A single file's error is raised.
     """
+
+    def attempt(pair: Pair) -> str | None:
+        try:
+            convert(*pair)
+        except Exception as error:
+            if not job.is_folder:
+                raise
+            return _failure(pair[0], error)
+        return None
+
     result = JobResult(kept=list(job.kept))
-    with progress_bar("files", len(job.pending)) as advance:
-        for source, destination in job.pending:
-            try:
-                convert(source, destination)
+    with progress_bar("files", len(job.pending)) as advance, ExitStack() as stack:
+        threads = ThreadPoolExecutor(at_once)
+        stack.callback(threads.shutdown, cancel_futures=True)
+        failures = threads.map(attempt, job.pending) if at_once > 1 else map(attempt, job.pending)
+        for (source, destination), failure in zip(job.pending, failures, strict=True):
+            if failure:
+                result.failed[source] = failure
+                logger.error("%s", failure)
+            else:
                 result.written.append(destination)
-            except Exception as error:
-                if not job.is_folder:
-                    raise
-                result.failed[source] = _failure(source, error)
-                logger.error("%s", result.failed[source])
             advance()
     return result
 
