@@ -14,11 +14,13 @@ from tf_i2i import media
 from tf_i2i.cli.main import main
 
 FOLDER = Path("runs/demo")
-# Smaller and shorter than the preset. The pictures have no layout in common, so the cat keeps its own.
+# Shorter than the preset, and in fewer stages, since each has to be compiled.
+# The pictures have no layout in common, so the cat keeps its own.
 SETTINGS = (
     "data.size=240",
-    "train.steps=500",
-    "optimizer.stage_shares=[30,30,19,7,4]",
+    "data.first_scale=0.3",
+    "train.steps=420",
+    "optimizer.stage_shares=[20,18,4]",
     "loss.layout=0",
     "loss.structure=0.1",
 )
