@@ -15,7 +15,7 @@ LINT = ["ruff", "mypy", "import-linter", "types-PyYAML"]
 
 setup(
     name="tf_i2i",
-    version="0.3.1",
+    version="0.4.0",
     description="Unpaired image-to-image translation on TensorFlow and Keras 3",
     license="Apache-2.0 AND LicenseRef-built-in-weights",  # Their model cards state their terms.
     python_requires=">=3.11",
@@ -23,6 +23,7 @@ setup(
     package_dir={"tf_i2i.presets": "configs"},
     package_data={
         "tf_i2i.presets": ["*.yaml"],
+        "tf_i2i.inference": ["graphs/*.npz"],
         "tf_i2i.models": ["builtin/*/*"],
         "tf_i2i.studio": ["*.css", "*.js"],
     },

@@ -47,7 +47,7 @@ def test_a_mistake_is_found_before_tensorflow_is_imported(stored):
 
 
 def test_a_model_with_a_graph_starts_without_tensorflow(stored):
-    instant.write(open_model(shutil.copytree(stored("cyclegan"), "model")), "a2b")
+    instant.write(open_model(shutil.copytree(stored("cyclegan"), "model")))
     done = python(
         "-c", WITHOUT_TENSORFLOW, "translate", "--model=model", "--input=photo.png", "--output=b.png"
     )

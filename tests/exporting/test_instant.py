@@ -2,20 +2,23 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import tf_i2i
+from tf_i2i.config import TrainingConfig, load_config, presets
 from tf_i2i.exporting import instant
-from tf_i2i.inference.instant import Instant
+from tf_i2i.inference import Request
+from tf_i2i.inference.instant import OWN_GRAPH, Instant
+from tf_i2i.methods import build_method
 from tf_i2i.models.stored import builtin_models, open_model, save_model
 
 
 @pytest.fixture(scope="module")
 def folder(stored, tmp_path_factory):
     copy = shutil.copytree(stored("gatys_feedforward"), tmp_path_factory.mktemp("instant") / "model")
-    instant.write(open_model(copy), "a2b")
+    instant.write(open_model(copy))
     return copy
 
 
@@ -26,6 +29,7 @@ def test_any_size_is_translated_without_building_a_network(folder, loaded, heigh
         np.random.default_rng(0).integers(0, white, (height, width, 3), dtype),
         tf_i2i.load(folder),
     )
+    assume(height * width > 1)  # That one is blank.
     wanted = loaded("gatys_feedforward").translate(pixels, tile=0)
     assert_allclose(model.translate(pixels), wanted, atol=white / 255)
     assert not model.backend.engines
@@ -40,20 +44,80 @@ def test_tiles_and_large_pictures_go_to_the_engine(folder, photo):
     assert large.backend.engines
 
 
-def test_a_stale_or_damaged_graph_is_not_used(folder, tmp_path):
+def test_a_blank_picture_stays_blank(tmp_path):
+    method = build_method(load_config("single_pair"))
+    save_model(tmp_path, method.config, {name: one.numpy() for name, one in method.weights().items()}, 4)
+    assert (
+        np.ptp(tf_i2i.load(tmp_path).translate(np.full((50, 60, 3), 200, np.uint8)), axis=(0, 1)).max() == 0
+    )
+
+
+def test_a_graph_follows_new_weights(folder, tmp_path, photo):
+    model = open_model(shutil.copytree(folder, tmp_path / "model"))
+    save_model(model.folder, model.config, {name: -one for name, one in model.read_weights()[0].items()})
+    changed, pixels = tf_i2i.load(model.folder), photo(20, 24)
+    found = changed.translate(pixels)
+    assert not changed.backend.engines
+    assert_allclose(found, changed.translate(pixels, tile=0), atol=1)
+    assert np.abs(found - tf_i2i.load(folder).translate(pixels).astype(int)).max() > 5
+
+
+def test_a_damaged_graph_or_one_of_another_form_is_not_used(folder, tmp_path):
     model = open_model(shutil.copytree(folder, tmp_path / "model"))
     assert Instant.open(model, "a2b")
     assert not Instant.open(open_model(model.folder, {"model.upsampling": "transposed"}), "a2b")
-    save_model(model.folder, model.config, {name: 2 * one for name, one in model.read_weights()[0].items()})
+    (model.folder / OWN_GRAPH).write_bytes((folder / OWN_GRAPH).read_bytes()[:999])
     assert not Instant.open(model, "a2b")
-    (model.folder / "a2b.litert.npz").write_bytes((folder / "a2b.litert.npz").read_bytes()[:999])
-    assert not Instant.open(model, "a2b")
+
+
+@pytest.mark.parametrize(("weights", "blocks"), [("starry_night", 6), ("chinese_painting", 4)])
+def test_weights_that_do_not_fit_a_presets_graph_are_refused(weights, blocks, tmp_path, photo):
+    preset = "cyclegan_small" if blocks == 6 else "gatys_feedforward"
+    save_model(tmp_path, load_config(preset, {"directions": ["a2b"]}), open_model(weights).read_weights()[0])
+    with pytest.raises(tf_i2i.UserError, match="do not fit"):
+        tf_i2i.load(tmp_path).translate(photo(20, 20))
 
 
 @pytest.mark.parametrize("name", builtin_models())
-def test_built_in_graphs_match_their_weights(name, photo):
-    model, pixels = tf_i2i.load(name), photo(75, 102)
+def test_built_in_models_have_a_graph(name):
+    assert Instant.open(open_model(name), "a2b")
+
+
+@pytest.fixture(scope="module", params=[n for n in presets() if isinstance(load_config(n), TrainingConfig)])
+def preset_model(request, tmp_path_factory):
+    """A preset's finished model, with every weight off its first value."""
+    method, random = build_method(load_config(request.param)), np.random.default_rng(0)
+    tensors = {
+        name: weight.numpy() + random.normal(0, 0.1 if weight.ndim == 1 else 0.01, weight.shape).astype("f")
+        for name, weight in method.weights().items()
+    }
+    folder = tmp_path_factory.mktemp(request.param)
+    save_model(folder, method.config, tensors, len(method.stage_steps()) - 1)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def test_every_preset_has_a_graph_that_agrees_with_tensorflow(preset_model, photo):
+    model, pixels = tf_i2i.load(preset_model), photo(45, 62)
+    code = np.linspace(-1, 1, model.style_size, dtype=np.float32) if model.style_size else None
     for direction in model.directions:
         graph = model.backend.instant(direction)
         assert graph, "run: python -m tf_i2i.exporting.instant"
-        assert_allclose(graph.translate(pixels, None), model.translate(pixels, direction, tile=0), atol=1)
+        wanted = model.translate(pixels, direction, code, tile=0)
+        assert wanted.std() > 5
+        assert_allclose(graph.translate(pixels, code), wanted, atol=1)
+
+
+def test_a_wide_model_leaves_long_jobs_to_the_engine(folder, photo):
+    def engines_after(pictures, side):
+        backend = tf_i2i.load(folder).backend
+        backend.wide, backend.instant("a2b").graph.traits.most_pixels = True, 20_000
+        backend.translate(photo(side, side), Request(pictures=pictures))
+        return bool(backend.engines)
+
+    assert [engines_after(*job) for job in [(1, 40), (12, 40), (13, 40), (17, 8)]] == [
+        False,
+        False,
+        True,
+        True,
+    ]

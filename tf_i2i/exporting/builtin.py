@@ -9,6 +9,7 @@ import numpy as np
 
 from tf_i2i.config.loading import parse_overrides
 from tf_i2i.exporting import instant
+from tf_i2i.inference.instant import Instant
 from tf_i2i.models.stored import BUILTIN_FOLDER, CONFIG_FILE, open_model, save_model
 
 
@@ -21,7 +22,8 @@ def add(source: str, name: str, summary: str, *overrides: str) -> None:
     save_model(folder, model.config, kept, stage)
     config = folder / CONFIG_FILE
     config.write_text(f"# {summary}\n{config.read_text(encoding='utf-8')}", encoding="utf-8")
-    instant.write(open_model(folder), "a2b")
+    if not Instant.open(open_model(folder), "a2b"):
+        instant.write(open_model(folder))
 
 
 if __name__ == "__main__":

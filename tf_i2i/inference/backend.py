@@ -46,6 +46,11 @@ class Request:
     """How many of them are translated side by side, each in a thread."""
 
 
+def is_blank(pixels: np.ndarray) -> bool:
+    """Only plain operators keep such a picture blank: norms blow the others' rounding up to a pattern."""
+    return bool((pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all())
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C during a translation whose unfinished `picture` is worth keeping."""
 

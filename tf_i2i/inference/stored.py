@@ -7,7 +7,7 @@ import numpy as np
 
 from tf_i2i.config import flatten
 from tf_i2i.cores import one_core_for_each_operation, picture_threads, usable_cores
-from tf_i2i.inference.backend import Backend, PixelFunction, Request
+from tf_i2i.inference.backend import Backend, PixelFunction, Request, is_blank
 from tf_i2i.inference.instant import Instant
 from tf_i2i.inference.smoothing import Smoother
 from tf_i2i.media import resize
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from tf_i2i.methods import Method
 
 LONGEST_STYLE_SHAPE = 4
+WIDE, SHORT_JOB = 32, 16
+"""From so many channels the engine is the faster, and LiteRT gets only jobs of a few pictures."""
 
 
 class StoredBackend(Backend):
@@ -31,6 +33,7 @@ class StoredBackend(Backend):
         self.max_side = model.config.translate.max_side
         self.style_size = self.settings.get("model.style_size", 0)
         self.encodes_styles = bool(self.style_size)
+        self.wide = self.settings["model.channels"] >= WIDE
         self.engines: dict[str, Engine] = {}
         self.instant = cache(partial(Instant.open, model))
 
@@ -47,22 +50,27 @@ class StoredBackend(Backend):
         return self.engines[direction]
 
     def most_at_once(self, request: Request) -> int:
-        return 1 if self.instant(request.direction) else picture_threads()
+        return 1 if self._instant_for(request) else picture_threads()
 
     def prepare(self, request: Request) -> None:
         if request.at_once == usable_cores():
             one_core_for_each_operation()
-        if request.tile is not None or not self.instant(request.direction):
+        if not self._instant_for(request):
             self.engine(request.direction)
 
     def translate(self, pixels: np.ndarray, request: Request) -> np.ndarray:
-        instant = self.instant(request.direction)
-        if instant and instant.suits(pixels, request):
+        instant = self._instant_for(request)
+        count = pixels.size // 3 * (request.pictures if self.wide else 1)
+        if instant and count <= instant.graph.traits.most_pixels and not is_blank(pixels):
             return instant.translate(pixels, request.code)
         if instant:  # LiteRT would otherwise keep its memory beside the engine's.
             self.instant.cache_clear()
             del instant
         return self.engine(request.direction).translate(pixels, request)
+
+    def _instant_for(self, request: Request) -> Instant | None:
+        too_long = self.wide and request.pictures > SHORT_JOB
+        return None if too_long or request.tile is not None else self.instant(request.direction)
 
     def clip(self, request: Request) -> PixelFunction:
         smoother = Smoother()

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from tf_i2i.kernels import direct, pixels, portable, winograd
 from tf_i2i.kernels.forms import fused, fuses, rewrites
 from tf_i2i.kernels.keeping import kept
+from tf_i2i.phases import NEAREST_TAPS
 
 WINOGRAD_FROM = {2: (64, 2000), 3: (32, 200), 4: (32, 200)}
 """By kernel size, the width C * K / (C + K) and the pixels from which the saving outweighs the transforms."""
@@ -134,7 +135,7 @@ def _by_patches(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor, stride: 
 def _enlarged(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor) -> tf.Tensor:
     """Under a 3×3 kernel, 2×2 doubled pixels give the four outputs around the corner that they share."""
     channels, filters = kernel.shape[2:]
-    taps = np.einsum("piy,qjx->ijpqyx", portable.NEAREST_TAPS, portable.NEAREST_TAPS)
+    taps = np.einsum("piy,qjx->ijpqyx", NEAREST_TAPS, NEAREST_TAPS)
     merged = tf.einsum("ijpqyx,yxck->ijcpqk", taps, kernel)
     outputs, order = _unstrided(images, grid, tf.reshape(merged, [2, 2, channels, 4 * filters]))
     batch, rows, columns = order.shape

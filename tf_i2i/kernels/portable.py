@@ -12,12 +12,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import tensorflow as tf
 
+from tf_i2i import phases
+
 if TYPE_CHECKING:
     from tf_i2i.kernels.convolution import Geometry
-
-# [phase, tap, row]: the rows of the original kernel that one tap of one output phase adds up.
-NEAREST_TAPS = np.array([[[1, 1, 0], [0, 0, 1]], [[1, 0, 0], [0, 1, 1]]], np.float32)
-TRANSPOSED_TAPS = np.array([[[0, 1, 0], [0, 0, 0]], [[0, 0, 1], [1, 0, 0]]], np.float32)
 
 active: ContextVar["Portable | None"] = ContextVar("portable", default=None)
 
@@ -48,10 +46,10 @@ class Portable:
         values = tf.get_static_value(kernel)
         if geometry.upsampling == "transposed":
             padded = tf.pad(images, [[0, 0], [0, 1], [0, 1], [0, 0]])
-            return self._by_phases(padded, values.swapaxes(2, 3), bias, TRANSPOSED_TAPS)
+            return self._by_phases(padded, phases.transposed(values), bias)
         if geometry.upsampling == "nearest":
             padded = _mirror(images, 1, start=0) if geometry.reflect else _pad(images, 1)
-            return self._by_phases(padded, values, bias, NEAREST_TAPS)[:, 1:-1, 1:-1]
+            return self._by_phases(padded, phases.nearest(values), bias)[:, 1:-1, 1:-1]
 
         padded = (_mirror if geometry.reflect else _pad)(images, geometry.padding)
         size, _, channels, filters = values.shape
@@ -61,8 +59,7 @@ class Portable:
         keeps_size = size == 2 * geometry.padding + 1 and geometry.stride == 1
         sides = [side or self.size_multiple for side in images.shape[1:3]]
         if block and size > 3 and keeps_size and not any(side % block for side in sides):
-            taps = np.stack([np.eye(size + block - 1, size, -phase, "f") for phase in range(block)])
-            return self._by_phases(padded, values, bias, taps, stride=block)
+            return self._by_phases(padded, phases.blocks(values, block), bias, block, stride=block)
         return self.correlate(padded, kernel, bias, geometry.stride)
 
     def correlate(self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, stride: int) -> tf.Tensor:
@@ -79,13 +76,11 @@ class Portable:
         return tf.math.rsqrt(variance + epsilon)
 
     def _by_phases(
-        self, images: tf.Tensor, kernel: np.ndarray, bias: tf.Tensor, taps: np.ndarray, stride: int = 1
+        self, images: tf.Tensor, merged: np.ndarray, bias: tf.Tensor, side: int = 2, stride: int = 1
     ) -> tf.Tensor:
         """One convolution gives each pixel of a block channels of its own, which are then spread out."""
-        merged = np.einsum("pay,qbx,yxck->abcpqk", taps, taps, kernel, optimize=True)
-        merged = merged.reshape(*merged.shape[:3], -1)
-        blocks = self.correlate(images, merged, np.tile(tf.get_static_value(bias), len(taps) ** 2), stride)
-        return tf.nn.depth_to_space(blocks, len(taps))
+        blocks = self.correlate(images, merged, np.tile(tf.get_static_value(bias), side**2), stride)
+        return tf.nn.depth_to_space(blocks, side)
 
 
 def _mean(features: tf.Tensor) -> tf.Tensor:

@@ -19,6 +19,7 @@ class DensePyramid(Generator):
     """
 
     size_multiple = 1
+    widening = 4
 
     def __init__(
         self,

@@ -59,3 +59,5 @@ class Generator(Network):
     size_multiple = 4
     smallest_side = 8
     style_size = 0
+    widening = 1
+    """The widest features at the picture's own scale, as a multiple of the first layer's."""
