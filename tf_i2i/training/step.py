@@ -10,6 +10,7 @@ import tensorflow as tf
 from tf_i2i import kernels
 from tf_i2i.methods.base import Batch, Losses, Method, Stage
 from tf_i2i.methods.state import local_variable
+from tf_i2i.training.memory import unpin_current_graph
 from tf_i2i.training.optimizer import Adam, mean_over_replicas
 
 
@@ -57,6 +58,7 @@ class TrainStep:
             for name, optimizer in self.optimizers.items()
         }
         losses = self.stage.step(batch, updates)
+        unpin_current_graph()
         share = 1 - average_decay
         for name, average in self.averages.items():
             gap = average - self.weights[name].value
