@@ -98,7 +98,7 @@ def main() -> None:
         model = tf_i2i.load(arguments.model or untrained(arguments.config, arguments.set, folder))
         usual = min(seconds_per_megapixel(model, 1024, 1024, folder) for _ in range(2))
         print(f"1024x1024  {usual:.2f} s/MP  peak {peak_gigabytes():.2f} GB", flush=True)
-        if model.backend.instant("a2b"):  # That was LiteRT. Larger pictures should not be charged the import.
+        if not model.backend.engines:  # That was LiteRT. Larger pictures should not be charged the import.
             model.backend.instant.cache_clear()
             model.backend.instant = cache(lambda _: None)
             engine = min(seconds_per_megapixel(model, 1024, 1024, folder) for _ in range(2))

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -21,3 +23,11 @@ def test_two_directions_get_a_core_each(preset, cores, own, expected, monkeypatc
     monkeypatch.setattr(process.cores, "process_is_ours", True)
     process.prepare_training(load_config(preset))
     assert os.environ.get("TF_NUM_INTRAOP_THREADS") == expected
+
+
+def test_a_reader_that_has_left_causes_no_traceback():
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([sys.executable, "translate.py", "--help"], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (1, b"")

@@ -13,6 +13,7 @@ Usage: tf-i2i COMMAND [--flag=value]...     (tf-i2i COMMAND --help lists a comma
 
 import importlib
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
@@ -35,7 +36,12 @@ HELP = {"--help", "-h", "--helpfull", "--helpshort"}
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        return _run(list(sys.argv[1:] if arguments is None else arguments))
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # As under `| head`. Python flushes once more on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except UserError as error:
         print("error:", " ".join(str(error).splitlines()), file=sys.stderr)
         return 2

@@ -17,7 +17,8 @@ def kernel_gradient(
 ) -> tf.Tensor:
     """[size, size, C, K], for zero-padded `images` and the gradient `upstream` by the outputs."""
     channels, filters = images.shape[-1], upstream.shape[-1]
-    if stride == 1 and filters <= FEW < channels:
+    if stride == 1 and (filters <= FEW < channels or (size == 1 and filters < channels)):
+        # The first of the two gets transposed, which is cheaper for the narrow one.
         swapped = kernel_gradient(upstream, images, size, 1, size - 1 - padding)
         return tf.transpose(swapped[::-1, ::-1], [0, 1, 3, 2])
     grid = pixels.pad(pixels.numbers(*images.shape[:3]), (padding, padding), (padding, padding))
