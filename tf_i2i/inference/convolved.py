@@ -14,6 +14,7 @@ from tf_i2i.layers import Convolution
 ALIGNMENT = 64
 LARGE_MAP = 1 << 25
 ONE_PIECE_TILES = 16
+WIDEST_CACHED = 128
 
 
 class Convolved(Tiled):
@@ -108,9 +109,12 @@ class ConvolvedWhole(Convolved):
 
 def convolved(source: Map, layer: Convolution, side: Callable[[float, float], int]) -> Convolved:
     tiled = Convolved(source, layer, side)
-    wide = has_spectrum(layer.kernel, layer.geometry) and layer.geometry.dilation == 1
-    small = tiled.size == source.size and math.prod(tiled.size) <= ONE_PIECE_TILES * tiled.side**2
-    return ConvolvedWhole(source, layer) if wide and small else tiled
+    if not has_spectrum(layer.kernel, layer.geometry) or layer.geometry.dilation > 1:
+        return tiled
+    if tiled.size == source.size and math.prod(tiled.size) <= ONE_PIECE_TILES * tiled.side**2:
+        return ConvolvedWhole(source, layer)
+    # Each tile reads the whole spectrum, which for a smaller one costs more than the cache saves.
+    return Convolved(source, layer, lambda values, stride: side(min(values, WIDEST_CACHED), stride))
 
 
 def _aligned(shape: tuple[int, ...]) -> np.ndarray:

@@ -10,6 +10,7 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_i2i.kernels import direct, pixels, portable, winograd
+from tf_i2i.kernels.fencing import fenced
 from tf_i2i.kernels.forms import fused, fuses, rewrites
 from tf_i2i.kernels.keeping import kept
 from tf_i2i.phases import NEAREST_TAPS
@@ -128,7 +129,7 @@ def _by_patches(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor, stride: 
     """One product. XLA's own convolution would spend its time on reading the kernel again for each row."""
     windows = sliding_window_view(grid, kernel.shape[:2], axis=(1, 2))[:, ::stride, ::stride]
     matrix = tf.reshape(kernel, [-1, kernel.shape[3]])
-    patches = kept(tf.reshape(pixels.take(images, windows), [-1, matrix.shape[0]]))
+    patches = kept(tf.reshape(fenced(pixels.take(images, windows)), [-1, matrix.shape[0]]))
     return tf.reshape(patches @ matrix, [*windows.shape[:3], -1])
 
 
@@ -149,7 +150,7 @@ def _halved(images: tf.Tensor, grid: np.ndarray, kernel: tf.Tensor) -> tf.Tensor
     channels, filters = kernel.shape[2:]
     batch, rows, columns = len(grid), grid.shape[1] // 2, grid.shape[2] // 2
     grid = grid[:, : 2 * rows, : 2 * columns].reshape(batch, rows, 2, columns, 2).swapaxes(2, 3)
-    blocks = tf.reshape(pixels.take(images, grid), [batch, rows, columns, 4 * channels])
+    blocks = tf.reshape(fenced(pixels.take(images, grid)), [batch, rows, columns, 4 * channels])
     kernel = tf.transpose(tf.reshape(kernel, [2, 2, 2, 2, channels, filters]), [0, 2, 1, 3, 4, 5])
     kernel = tf.reshape(kernel, [2, 2, 4 * channels, filters])
     return pixels.take(*_unstrided(blocks, pixels.numbers(batch, rows, columns), kernel))

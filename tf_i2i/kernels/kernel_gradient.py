@@ -5,6 +5,7 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_i2i.kernels import pixels, slabs
+from tf_i2i.kernels.fencing import fenced
 
 FEW = 4
 """Up to this many channels leave most of a vector register idle."""
@@ -72,7 +73,7 @@ def _by_patches(
     channels, filters = images.shape[-1], upstream.shape[-1]
 
     def by_slab(patches: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-        inputs = pixels.gather(images, patches, zeros=zeros)
+        inputs = fenced(pixels.gather(images, patches, zeros=zeros))
         return tf.matmul(outputs, tf.reshape(inputs, [-1, size * size * channels]), transpose_a=True)
 
     windows = sliding_window_view(grid, (size, size), axis=(1, 2))[:, ::stride, ::stride]

@@ -12,6 +12,7 @@ import tensorflow as tf
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_i2i.kernels import pixels, slabs
+from tf_i2i.kernels.fencing import fenced
 from tf_i2i.kernels.forms import fused
 from tf_i2i.kernels.keeping import kept, recalled
 
@@ -24,7 +25,7 @@ POINTS = np.array([0, 1, -1, 2, -0.5])
 
 def spectrum(kernel: tf.Tensor) -> tf.Tensor:
     """A [k, k, C, K] kernel as the [36, C, K] that tiles are multiplied by."""
-    return _mix(_transforms(kernel.shape[0])[1], tf.reshape(kernel, [-1, *kernel.shape[2:]]))
+    return _mix_at_once(_transforms(kernel.shape[0])[1], tf.reshape(kernel, [-1, *kernel.shape[2:]]))
 
 
 _fused_spectrum = fused(spectrum)
@@ -62,8 +63,10 @@ def convolve_tiles(
     size, _, channels, filters = kernel.shape
     from_tiles, from_kernel, to_outputs = _transforms(size)
 
+    source = fenced(images)
+
     def transform(slab: tf.Tensor) -> tf.Tensor:
-        return _mix(from_tiles, pixels.gather(images, slab, zeros))
+        return _mix(from_tiles, pixels.captured(slab), functools.partial(pixels.gather, source, zeros=zeros))
 
     factors = spectrum(kernel) if ready is None else recalled(spectrum(kernel), ready)
     transformed = _once(transform, tiles)
@@ -71,13 +74,14 @@ def convolve_tiles(
     @tf.custom_gradient
     def forward(images: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            spread = _once(functools.partial(_mix, to_outputs.T), upstream)
+            spread = _once(functools.partial(_mix_at_once, to_outputs.T), fenced(upstream))
 
             def by_tiles(outputs: tf.Tensor) -> tf.Tensor:
-                return _mix(from_tiles.T, tf.matmul(spread(outputs), factors, transpose_b=True))
+                return _mix_at_once(from_tiles.T, tf.matmul(spread(outputs), factors, transpose_b=True))
 
             def by_kernel(slab: tf.Tensor, outputs: tf.Tensor) -> tf.Tensor:
-                return _mix(from_kernel.T, tf.matmul(transformed(slab), spread(outputs), transpose_a=True))
+                products = tf.matmul(transformed(slab), spread(outputs), transpose_a=True)
+                return _mix_at_once(from_kernel.T, products)
 
             by_images = pixels.put_back(slabs.each(by_tiles, upstream), tiles, images.shape)
             summed = slabs.total(by_kernel, [size * size, channels, filters], tiles, upstream)
@@ -126,16 +130,30 @@ def plan(
 
 @functools.cache
 def _transforms(size: int) -> tuple[np.ndarray, ...]:
-    """Toom-Cook's input, kernel and output matrices on POINTS and infinity, for flattened tiles."""
+    """Toom-Cook's input, kernel and output matrices on POINTS and infinity, for one side of a tile."""
 
     def evaluation(terms: int) -> np.ndarray:
         return np.vstack([np.vander(POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
-    matrices = np.linalg.inv(evaluation(TILE)).T, evaluation(size), evaluation(TILE + 1 - size).T
-    return tuple(np.kron(matrix, matrix).astype(np.float32) for matrix in matrices)
+    return np.linalg.inv(evaluation(TILE)).T.round(12), evaluation(size), evaluation(TILE + 1 - size).T
 
 
-def _mix(matrix: np.ndarray, tensor: tf.Tensor) -> tf.Tensor:
-    """matrix @ tensor, over the tensor's first axis."""
-    product = tf.matmul(matrix, tf.reshape(tensor, [matrix.shape[1], -1]))
-    return tf.reshape(product, [len(matrix), *tensor.shape[1:]])
+def _mix(matrix: np.ndarray, tiles: tf.Tensor, read: Callable[..., tf.Tensor] = tf.identity) -> tf.Tensor:
+    """matrix @ tile @ matrix.T, for tiles that are flattened into the first axis.
+
+    The tiles may hold pixel numbers, which `read` turns into pixels within the first of the two passes.
+    """
+
+    def combine(lines: list[tf.Tensor]) -> tf.Tensor:
+        terms = ([weight * line for weight, line in zip(row, lines, strict=True) if weight] for row in matrix)
+        return fenced(tf.stack(list(map(tf.add_n, terms))))
+
+    square = tf.reshape(tiles, [-1, matrix.shape[1], *tiles.shape[1:]])
+    mixed = combine(tf.unstack(combine(list(map(read, tf.unstack(square, axis=1)))), axis=1))
+    return tf.reshape(mixed, [-1, *mixed.shape[2:]])
+
+
+def _mix_at_once(matrix: np.ndarray, tiles: tf.Tensor) -> tf.Tensor:
+    """`_mix` as one product, which compiles sooner. For tiles that are in memory it is a little slower."""
+    both = np.kron(matrix, matrix).astype(np.float32)
+    return tf.reshape(tf.matmul(both, tf.reshape(tiles, [both.shape[1], -1])), [-1, *tiles.shape[1:]])
