@@ -111,7 +111,9 @@ def test_wide_layers_match_keras_as_tile_programs_and_as_one_whole_program(loade
         expected = by_keras(runner.generator, pixels, code)
         assert_allclose(model.translate(pixels, style=code), expected, atol=TENTH_OF_A_GREY_LEVEL)
     assert list(runner.whole_programs) == [(32, 44)]
-    assert max(len(runner.weights(layer)) for _, layer in runner.tile_programs) == 3  # with a spectrum
+    assert (
+        max(len(runner.weights(layer)) for _, layer in runner.tile_programs) == 8
+    )  # with six rows of a spectrum
 
 
 def test_small_maps_of_wide_layers_go_in_one_piece_and_share_programs(monkeypatch):

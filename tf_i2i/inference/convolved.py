@@ -7,8 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_i2i.inference.maps import Map, Tiled, as_slice, overlap
-from tf_i2i.inference.programs import Form, Program, TileForm, listed, plain_weights
-from tf_i2i.kernels.convolution import has_spectrum
+from tf_i2i.inference.programs import Form, Program, TileForm, is_wide, listed, plain_weights
 from tf_i2i.layers import Convolution
 
 ALIGNMENT = 64
@@ -109,7 +108,7 @@ class ConvolvedWhole(Convolved):
 
 def convolved(source: Map, layer: Convolution, side: Callable[[float, float], int]) -> Convolved:
     tiled = Convolved(source, layer, side)
-    if not has_spectrum(layer.kernel, layer.geometry) or layer.geometry.dilation > 1:
+    if not is_wide(layer):
         return tiled
     if tiled.size == source.size and math.prod(tiled.size) <= ONE_PIECE_TILES * tiled.side**2:
         return ConvolvedWhole(source, layer)

@@ -77,8 +77,9 @@ class Normalized(Map):
         self.scale, self.offset = self.coefficients(mean, variance)
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        self.source.read(rows, columns, out)
-        out *= along_a_row(self.scale, len(columns))
+        scale = along_a_row(self.scale, len(columns))
+        for piece, part in self.source.pieces(rows, columns):
+            np.multiply(piece, scale[part[1]], out=out[part])
         out += along_a_row(self.offset, len(columns))
 
 
@@ -125,12 +126,17 @@ class Tiled(Map):
             del self.tiles[place]
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        for piece, part in self.pieces(rows, columns):
+            out[part] = piece
+
+    def pieces(self, rows: range, columns: range) -> Iterator[tuple[np.ndarray, tuple[slice, slice]]]:
+        """What each tile holds of a rectangle, and where in the rectangle that lies."""
         for row, column in self.places(rows, columns):
             top, left = row * self.side, column * self.side
             down = overlap(rows, range(top, top + self.side))
             across = overlap(columns, range(left, left + self.side))
             piece = self.tiles[row, column][as_slice(down, top), as_slice(across, left)]
-            out[as_slice(down, rows.start), as_slice(across, columns.start)] = piece
+            yield piece, (as_slice(down, rows.start), as_slice(across, columns.start))
 
 
 class Held(Tiled):

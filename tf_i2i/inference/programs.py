@@ -4,7 +4,6 @@ Weights are arguments, and no program depends on the picture's size. So all the 
 share a program, and a job of many sizes compiles only a few.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,8 +13,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_i2i import kernels
-from tf_i2i.kernels import Geometry, pixels, winograd
+from tf_i2i.kernels import Geometry, pixels, winograd_forward
 from tf_i2i.kernels.convolution import has_spectrum
+from tf_i2i.kernels.winograd import TILE, tiling
 from tf_i2i.layers import Convolution
 
 Program = Callable[..., tf.Tensor]
@@ -64,27 +64,33 @@ class ListForm(Form):
     """Winograd's convolution from a list of pixels to another. The window's shape is in two more inputs."""
 
     kernel_shape: tuple[int, ...]
-    tiles_shape: tuple[int, ...]
+    tiles: int
 
     @property
     def inputs(self) -> list[tf.TensorSpec]:
-        places = math.prod(self.tiles_shape)
-        outputs = places * (winograd.TILE + 1 - self.kernel_shape[0]) ** 2 // winograd.TILE**2
-        grids = (tf.TensorSpec(shape, tf.int32) for shape in (self.tiles_shape, [outputs]))
-        return [tf.TensorSpec([places, self.kernel_shape[2]]), *grids]
+        outputs = self.tiles * (TILE + 1 - self.kernel_shape[0]) ** 2
+        grids = (tf.TensorSpec(shape, tf.int32) for shape in ([TILE, TILE, self.tiles], [outputs]))
+        return [tf.TensorSpec([self.tiles * TILE**2, self.kernel_shape[2]]), *grids]
 
     def convolve(self, *inputs_and_weights: tf.Tensor) -> tf.Tensor:
-        window, tiles, order, kernel, bias, spectrum = inputs_and_weights
-        outputs = winograd.convolve_tiles(window, tiles, kernel, spectrum, zeros=False)
+        window, tiles, order, kernel, bias, *spectrum = inputs_and_weights
+        outputs = winograd_forward.correlate_listed(window, tiles, kernel.shape[0], spectrum)
         return pixels.gather(outputs, order, zeros=False) + bias
 
 
 @lru_cache(maxsize=32)
 def listed(kernel_shape: tuple[int, ...], height: int, width: int) -> tuple[ListForm, tf.Tensor, tf.Tensor]:
     """The form for a window of this size, and the two inputs that describe the window."""
-    tiles, order = winograd.plan(pixels.numbers(1, height, width), kernel_shape, rounded=True)
-    form = ListForm(kernel_shape, tiles.shape)
-    return form, tf.constant(tiles), tf.constant(np.resize(order, form.inputs[2].shape))
+    tiles, order = tiling(pixels.numbers(1, height, width), kernel_shape[0])
+    # Idle tiles fill up to one of four counts in each octave, so that many sizes share a program.
+    tiles = np.pad(tiles, [(0, -len(tiles) % 2 ** max(len(tiles).bit_length() - 3, 4)), (0, 0)])
+    form = ListForm(kernel_shape, len(tiles))
+    grids = tiles.T.reshape(TILE, TILE, -1), np.resize(order, form.inputs[2].shape)
+    return form, *map(tf.constant, grids)
+
+
+def is_wide(layer: Convolution) -> bool:
+    return has_spectrum(layer.kernel, layer.geometry) and layer.geometry.dilation == 1
 
 
 def plain_weights(layer: Convolution) -> list[tf.Tensor]:
@@ -93,14 +99,17 @@ def plain_weights(layer: Convolution) -> list[tf.Tensor]:
 
 def prepared_weights(layer: Convolution) -> list[tf.Tensor]:
     """Adds a wide kernel's Winograd spectrum, which takes as long to find as a small tile does to run."""
-    weights = plain_weights(layer)
-    if has_spectrum(weights[0], layer.geometry):
-        weights.append(winograd.spectrum(weights[0]))
-    return weights
+    kernel, bias = plain_weights(layer)
+    return [kernel, bias, *(winograd_forward.spectrum_rows(kernel) if is_wide(layer) else [])]
 
 
-def convolve(geometry: Geometry, images: tf.Tensor, kernel: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
-    return kernels.convolve(images, kernel, geometry, *others)
+def convolve(
+    geometry: Geometry, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, *spectrum: tf.Tensor
+) -> tf.Tensor:
+    if not spectrum:
+        return kernels.convolve(images, kernel, geometry, bias)
+    grid = geometry.padded(pixels.numbers(*images.shape[:3]))
+    return winograd_forward.correlate(images, grid, kernel.shape[0], spectrum) + bias
 
 
 @cache

@@ -31,27 +31,20 @@ class Geometry:
     dilation: int = 1
     upsampling: Literal["transposed", "nearest"] | None = None
 
+    def padded(self, grid: np.ndarray) -> np.ndarray:
+        margin = self.padding, self.padding
+        return pixels.pad(grid, margin, margin, "reflect" if self.reflect else "constant")
+
 
 def convolve(
-    images: tf.Tensor,
-    kernel: tf.Tensor,
-    geometry: Geometry,
-    bias: tf.Tensor | None = None,
-    spectrum: tf.Tensor | None = None,
+    images: tf.Tensor, kernel: tf.Tensor, geometry: Geometry, bias: tf.Tensor | None = None
 ) -> tf.Tensor:
-    """[N, H, W, C] with a [k, k, C, K] kernel, or a [k, k, K, C] one if transposed.
-
-    A caller whose kernel never changes may bring its `winograd.spectrum`, if it `has_spectrum`.
-    """
+    """[N, H, W, C] with a [k, k, C, K] kernel, or a [k, k, K, C] one if transposed."""
     if form := portable.active.get():
         return form.convolve(images, kernel, bias, geometry)
-    if (
-        spectrum is None
-        and fuses(images)
-        and has_spectrum(kernel, geometry, images.shape[:-1].num_elements())
-    ):
-        spectrum = winograd.shared_spectrum(kernel)
-    given = {name: value for name, value in {"bias": bias, "spectrum": spectrum}.items() if value is not None}
+    given = {} if bias is None else {"bias": bias}
+    if fuses(images) and has_spectrum(kernel, geometry, images.shape[:-1].num_elements()):
+        given["spectrum"] = winograd.shared_spectrum(kernel)
     return _convolution(geometry, *given)(images, kernel, *given.values())
 
 
@@ -113,7 +106,7 @@ def _rewritten(
     if stride > size or padding >= size * rate or min(stride, rate) > 1:
         return _plain(images, kernel, geometry)
 
-    padded = pixels.pad(grid, (padding,) * 2, (padding,) * 2, "reflect" if geometry.reflect else "constant")
+    padded = geometry.padded(grid)
     if stride > 1 and grid.size <= SMALL_MAP * stride**2:
         return _by_patches(images, padded, kernel, stride)
     if (stride, size) == (2, 4) and _suits_winograd(2, 4 * channels, filters, grid.size // 4):

@@ -1,5 +1,7 @@
 """Control over where XLA's fused loops end."""
 
+from collections.abc import Sequence
+
 import tensorflow as tf
 from tensorflow.compiler.tf2xla.python import xla
 
@@ -11,4 +13,9 @@ def fenced(tensor: tf.Tensor) -> tf.Tensor:
     XLA would otherwise repeat their arithmetic in each reader, or shape the loop after a later reshape.
     A loop whose innermost axis mixes pixels and channels is not vectorised, and three times as slow.
     """
-    return xla.optimization_barrier(tensor)[0] if tf.inside_function() else tensor, lambda upstream: upstream
+    return fenced_together(tensor)[0], lambda upstream: upstream
+
+
+def fenced_together(*tensors: tf.Tensor) -> Sequence[tf.Tensor]:
+    """Nothing reads one of the results before all are written. There is no gradient."""
+    return xla.optimization_barrier(*tensors) if tf.inside_function() else tensors

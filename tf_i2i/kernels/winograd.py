@@ -25,7 +25,7 @@ POINTS = np.array([0, 1, -1, 2, -0.5])
 
 def spectrum(kernel: tf.Tensor) -> tf.Tensor:
     """A [k, k, C, K] kernel as the [36, C, K] that tiles are multiplied by."""
-    return _mix_at_once(_transforms(kernel.shape[0])[1], tf.reshape(kernel, [-1, *kernel.shape[2:]]))
+    return _mix_at_once(transforms(kernel.shape[0])[1], tf.reshape(kernel, [-1, *kernel.shape[2:]]))
 
 
 _fused_spectrum = fused(spectrum)
@@ -51,19 +51,11 @@ def correlate(
     Returns the outputs in tile order, and the grid that picks the resulting picture from them.
     `ready` is the kernel's `spectrum`, if that is known already.
     """
-    tiles, order = plan(grid, kernel.shape)
-    # What only fills up a tile reaches no output, so any pixel will do there.
-    return convolve_tiles(images, tiles, kernel, ready, zeros=bool((grid == pixels.ZERO).any())), order
-
-
-def convolve_tiles(
-    images: tf.Tensor, tiles: slabs.Stack, kernel: tf.Tensor, ready: tf.Tensor | None, zeros: bool
-) -> tf.Tensor:
-    """`correlate` with the tiles of a `plan`. They may be a tensor, if no gradient is taken."""
     size, _, channels, filters = kernel.shape
-    from_tiles, from_kernel, to_outputs = _transforms(size)
-
-    source = fenced(images)
+    from_tiles, from_kernel, to_outputs = transforms(size)
+    tiles, order = _in_slabs(grid, kernel.shape)
+    # What only fills up a tile reaches no output, so any pixel will do there.
+    zeros, source = bool((grid == pixels.ZERO).any()), fenced(images)
 
     def transform(slab: tf.Tensor) -> tf.Tensor:
         return _mix(from_tiles, pixels.captured(slab), functools.partial(pixels.gather, source, zeros=zeros))
@@ -90,7 +82,7 @@ def convolve_tiles(
         outputs = slabs.each(lambda slab: _mix(to_outputs, transformed(slab) @ factors), tiles)
         return outputs, gradients
 
-    return forward(images, kernel)
+    return forward(images, kernel), order
 
 
 def _once(function: Callable[..., tf.Tensor], stack: slabs.Stack) -> Callable[..., tf.Tensor]:
@@ -101,41 +93,41 @@ def _once(function: Callable[..., tf.Tensor], stack: slabs.Stack) -> Callable[..
     return lambda _: result
 
 
-def plan(
-    grid: np.ndarray, kernel_shape: Sequence[int], rounded: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """The tiles' pixels as [slabs, 36, tiles], and where each output lies in [slabs, outputs, tiles].
-
-    `rounded` adds idle tiles, up to one of four counts in each octave.
-    """
-    size, _, channels, filters = kernel_shape
+def tiling(grid: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The tiles' pixels as [tiles, 36], and where each output lies in [tiles, outputs]."""
     step = TILE + 1 - size
     batch, height, width = len(grid), grid.shape[1] - size + 1, grid.shape[2] - size + 1
     rows, columns = -(-height // step), -(-width // step)
     grid = pixels.pad(grid, (0, rows * step - height), (0, columns * step - width))
     tiles = sliding_window_view(grid, (TILE, TILE), axis=(1, 2))[:, ::step, ::step].reshape(-1, TILE**2)
-    count = len(tiles)
-    if rounded:
-        tiles = np.pad(tiles, [(0, -count % 2 ** max(count.bit_length() - 3, 4)), (0, 0)])
+    order = pixels.numbers(batch, rows, columns, step, step).swapaxes(2, 3)
+    return tiles, order.reshape(batch, rows * step, columns * step)[:, :height, :width]
+
+
+def _in_slabs(grid: np.ndarray, kernel_shape: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """`tiling` as [slabs, 36, tiles], and in [slabs, outputs, tiles]."""
+    size, _, channels, filters = kernel_shape
+    tiles, order = tiling(grid, size)
     # Every slab reads the whole spectrum, so one that is too large for the cache takes larger slabs.
     widest = max(channels, filters)
     fewest = WIDE if min(channels, filters) >= WIDE else widest // 4
     tiles = slabs.split(tiles, widest, len(tiles) if 4 * tiles.size * channels <= ONE_SLAB_BYTES else fewest)
-    order = (
-        pixels.numbers(len(tiles), step, step, tiles.shape[1]).transpose(0, 3, 1, 2).reshape(-1, step, step)
-    )
-    order = order[:count].reshape(batch, rows, columns, step, step).transpose(0, 1, 3, 2, 4)
-    return tiles.transpose(0, 2, 1), order.reshape(batch, rows * step, columns * step)[:, :height, :width]
+    places = pixels.numbers(len(tiles), (TILE + 1 - size) ** 2, tiles.shape[1])
+    return tiles.swapaxes(1, 2), places.swapaxes(1, 2).ravel()[order]
 
 
 @functools.cache
-def _transforms(size: int) -> tuple[np.ndarray, ...]:
+def transforms(size: int) -> tuple[np.ndarray, ...]:
     """Toom-Cook's input, kernel and output matrices on POINTS and infinity, for one side of a tile."""
 
     def evaluation(terms: int) -> np.ndarray:
         return np.vstack([np.vander(POINTS, terms, increasing=True), np.eye(terms)[-1]])
 
     return np.linalg.inv(evaluation(TILE)).T.round(12), evaluation(size), evaluation(TILE + 1 - size).T
+
+
+def weighted_sum(weights: np.ndarray, lines: Sequence[tf.Tensor]) -> tf.Tensor:
+    return tf.add_n([weight * line for weight, line in zip(weights, lines, strict=True) if weight])
 
 
 def _mix(matrix: np.ndarray, tiles: tf.Tensor, read: Callable[..., tf.Tensor] = tf.identity) -> tf.Tensor:
@@ -145,8 +137,7 @@ def _mix(matrix: np.ndarray, tiles: tf.Tensor, read: Callable[..., tf.Tensor] = 
     """
 
     def combine(lines: list[tf.Tensor]) -> tf.Tensor:
-        terms = ([weight * line for weight, line in zip(row, lines, strict=True) if weight] for row in matrix)
-        return fenced(tf.stack(list(map(tf.add_n, terms))))
+        return fenced(tf.stack([weighted_sum(row, lines) for row in matrix]))
 
     square = tf.reshape(tiles, [-1, matrix.shape[1], *tiles.shape[1:]])
     mixed = combine(tf.unstack(combine(list(map(read, tf.unstack(square, axis=1)))), axis=1))
