@@ -1,4 +1,6 @@
 import importlib
+import pickle
+import struct
 import sys
 from pathlib import Path
 
@@ -8,6 +10,7 @@ import pytest
 from tf_i2i.cli.main import main
 from tf_i2i.errors import UserError
 from tf_i2i.models.stored import open_model
+from tf_i2i.models.torch_files import read_state_dict
 from tf_i2i.models.torch_import import import_checkpoint
 
 torch = pytest.importorskip("torch")
@@ -100,12 +103,13 @@ def test_anything_else_is_refused_by_name(state, message, checkpoint, tmp_path):
     assert list(tmp_path.iterdir()) == [checkpoint]
 
 
-def test_code_in_the_file_does_not_run(checkpoint, tmp_path):
+@pytest.mark.parametrize("zipped", [True, False])
+def test_code_in_the_file_does_not_run(zipped, checkpoint, tmp_path):
     class Touches:
         def __reduce__(self):
             return Path.touch, (tmp_path / "ran",)
 
-    torch.save({"model.1.weight": Touches()}, checkpoint)
+    torch.save({"model.1.weight": Touches()}, checkpoint, _use_new_zipfile_serialization=zipped)
     with pytest.raises(UserError, match="could run code"):
         import_checkpoint(checkpoint, tmp_path / "model")
     assert not (tmp_path / "ran").exists()
@@ -114,16 +118,54 @@ def test_code_in_the_file_does_not_run(checkpoint, tmp_path):
 @pytest.mark.parametrize(
     "damage", [lambda _: b"", lambda _: b"<html>Not found</html>", lambda data: data[:-999]]
 )
-def test_a_failed_download_is_refused(damage, checkpoint, tmp_path):
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_failed_download_is_refused(damage, zipped, checkpoint, tmp_path):
+    torch.save(changed(), checkpoint, _use_new_zipfile_serialization=zipped)
     checkpoint.write_bytes(damage(checkpoint.read_bytes()))
     with pytest.raises(UserError, match="cut short|damaged"):
         import_checkpoint(checkpoint, tmp_path / "model")
 
 
-def test_the_missing_extra_is_named(checkpoint, tmp_path, monkeypatch):
+@pytest.mark.parametrize("zipped", [True, False])
+def test_views_and_every_float_type_are_read_without_pytorch(zipped, checkpoint, monkeypatch):
+    base = torch.rand(4, 6)
+    state = {
+        "turned": base.T,
+        "part": base[1:, ::2],
+        "scalar": torch.tensor(3),
+        "free": torch.nn.Parameter(base),
+    }
+    state |= {str(dtype): base.to(dtype) for dtype in (torch.half, torch.bfloat16, torch.double)}
+    torch.save(state, checkpoint, _use_new_zipfile_serialization=zipped)
+    expected = {key: tensor.detach().float().numpy() for key, tensor in state.items()}
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(UserError, match="the 'torch' extra"):
-        import_checkpoint(checkpoint, tmp_path / "model")
+    np.testing.assert_equal(read_state_dict(checkpoint), expected)
+
+
+def write_as_in_2017(path, shape, strides):
+    """PyTorch 0.1 on a GPU: `_rebuild_tensor`, and a view that starts at the second of seven floats."""
+
+    class Tensor:
+        def __reduce__(self):
+            return torch._utils._rebuild_tensor, (..., 1, shape, strides)
+
+    class Pickler(pickle.Pickler):
+        def persistent_id(self, value):
+            return ("storage", torch.FloatStorage, "7", "cuda:0", 7, ("8", 1, 6)) if value is ... else None
+
+    with path.open("wb") as file:
+        for value in torch.serialization.MAGIC_NUMBER, 1001, {}, {"weight": Tensor()}, ["7"]:
+            Pickler(file, protocol=2).dump(value)
+        file.write(struct.pack("<q7f", 7, *range(7)))
+
+
+def test_the_oldest_tensors_are_read_and_stay_inside_their_storage(checkpoint):
+    write_as_in_2017(checkpoint, (2, 2), (1, 2))
+    np.testing.assert_equal(read_state_dict(checkpoint), {"weight": [[2, 4], [3, 5]]})
+    for shape, strides in ((2, 2), (1, 9)), ((2, 2), (1, -9)), ((10**6, 10**6), (0, 0)):
+        write_as_in_2017(checkpoint, shape, strides)
+        with pytest.raises(UserError, match="not a PyTorch state dict"):
+            read_state_dict(checkpoint)
 
 
 def test_the_command_fills_an_empty_folder_and_never_overwrites(checkpoint, tmp_path, capsys):

@@ -1,17 +1,15 @@
 """From a generator checkpoint of pytorch-CycleGAN-and-pix2pix to a model folder, without TensorFlow."""
 
-import pickle
 import re
-import warnings
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
 from tf_i2i.config import TrainingConfig, load_config
-from tf_i2i.errors import UserError, import_extra
+from tf_i2i.errors import UserError
 from tf_i2i.files import PathLike, atomic, check_writable, typed_path
 from tf_i2i.models.stored import save_model
+from tf_i2i.models.torch_files import read_state_dict
 
 State = dict[str, np.ndarray]
 # Older files carry these, and the original drops them too: its instance norm uses each picture's statistics.
@@ -46,30 +44,11 @@ def import_checkpoint(checkpoint: PathLike, output: PathLike) -> TrainingConfig:
 
 
 def _read(source: Path) -> State:
-    torch = import_extra("torch", "torch", "importing a PyTorch checkpoint")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            state = torch.load(source, map_location="cpu", weights_only=True)
-    except OSError as error:
-        raise UserError(f"cannot read {source}: it is damaged or not readable ({error.strerror})") from error
-    except Exception as error:  # A damaged file can fail anywhere in the unpickler, with any error.
-        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
-            raise UserError(
-                f"{source} holds Python objects, and opening them could run code; "
-                "save the generator with torch.save(net.state_dict(), ...)"
-            ) from error
-        raise UserError(f"{source} is not a PyTorch state dict, or is cut short") from error
-    if not isinstance(state, Mapping) or not state:
-        raise UserError(f"{source} is not a state dict; save the generator's state_dict()")
-    if others := [str(key) for key, value in state.items() if not torch.is_tensor(value)]:
-        raise UserError(
-            f"{source} holds more than weights ({', '.join(others[:4])}); save the generator's alone"
-        )
     # DataParallel and torch.compile each put a prefix on every key.
     return {
-        re.sub(r"^(module\.|_orig_mod\.)+", "", str(key)): tensor.detach().float().numpy()
-        for key, tensor in state.items()
-        if not str(key).endswith(UNUSED)
+        re.sub(r"^(module\.|_orig_mod\.)+", "", key): tensor
+        for key, tensor in read_state_dict(source).items()
+        if not key.endswith(UNUSED)
     }
 
 
