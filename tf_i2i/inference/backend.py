@@ -47,7 +47,7 @@ class Request:
 
 
 def is_blank(pixels: np.ndarray) -> bool:
-    """Only plain operators keep such a picture blank: norms blow the others' rounding up to a pattern."""
+    """Only the engine's tiles keep such a picture blank: elsewhere, norms blow rounding up to a pattern."""
     return bool((pixels[0] == pixels[0, 0]).all() and (pixels == pixels[0]).all())
 
 

@@ -22,7 +22,7 @@ from tf_i2i.cores import picture_threads
 from tf_i2i.errors import UserError
 from tf_i2i.inference import programs
 from tf_i2i.inference.any_size import padded_side
-from tf_i2i.inference.backend import Progress, Request, is_blank
+from tf_i2i.inference.backend import Progress, Request
 from tf_i2i.inference.convolved import Convolved
 from tf_i2i.inference.maps import Map, Moments, Pixels, Tiled, as_slice
 from tf_i2i.inference.pacing import MOST_WHOLE_PROGRAMS, SMALL_PIXELS
@@ -63,14 +63,14 @@ class Engine:
         margins = [(0, padded_side(self.generator, side) - side) for side in pixels.shape[:2]]
         source = Pixels(np.pad(pixels, [*margins, (0, 0)], "reflect") if np.any(margins) else pixels)
         result = np.empty_like(pixels)
-        if is_blank(pixels) or self.on_gpu:
+        if source.of_blank_picture or self.on_gpu:
             request = replace(request, pictures=0)
 
         with self.compiling:
             program = adjust is _unchanged and self._whole_program(source, request)
         if program:
             return _run_whole(program, source, request, result)
-        if request.tile == 0 or (request.tile is None and self.on_gpu):
+        if not source.of_blank_picture and (request.tile == 0 or (request.tile is None and self.on_gpu)):
             try:
                 with statistics_from(partial(_statistics, adjust)):
                     return _run_whole(self.generator, source, request, result)

@@ -10,19 +10,24 @@ from itertools import product
 
 import numpy as np
 
+from tf_i2i.inference.backend import is_blank
+
 Size = tuple[int, int]
 Place = tuple[int, int]
 """A tile's row and column in its grid."""
 Moments = tuple[np.ndarray, np.ndarray]
 WORK_OF_A_VALUE = 500
 """Writing, measuring and reading a value takes about as long as this many multiplications."""
+ROUNDING = 1e-9
+"""A variance below this share of the largest squared mean can come from float32 convolutions alone."""
 
 
 class Map(ABC):
-    def __init__(self, sources: Sequence["Map"], size: Size, channels: int) -> None:
+    def __init__(self, sources: Sequence[Map], size: Size, channels: int) -> None:
         self.sources, self.size, self.channels = tuple(sources), size, channels
         self.stride: float = sources[0].stride if sources else 1
         """The picture's pixels for each of this map's, as far as convolutions have changed it."""
+        self.of_blank_picture: bool = bool(sources) and sources[0].of_blank_picture
 
     @abstractmethod
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
@@ -43,7 +48,7 @@ class Pixels(Map):
 
     def __init__(self, pixels: np.ndarray) -> None:
         super().__init__((), (pixels.shape[0], pixels.shape[1]), 3)
-        self.pixels = pixels
+        self.pixels, self.of_blank_picture = pixels, is_blank(pixels)
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
         out[...] = self.pixels[as_slice(rows), as_slice(columns)]
@@ -69,12 +74,16 @@ class Pointwise(Map):
 class Normalized(Map):
     """A norm layer. It can be read once `settle` has had the moments of its whole source."""
 
-    def __init__(self, source: "Tiled", coefficients: Callable[..., Moments]) -> None:
+    def __init__(self, source: Tiled, coefficients: Callable[..., Moments]) -> None:
         super().__init__([source], source.size, source.channels)
         self.source, self.coefficients = source, coefficients
 
     def settle(self, mean: np.ndarray, variance: np.ndarray) -> None:
         self.scale, self.offset = self.coefficients(mean, variance)
+        # Where a processor rounds some pixels differently, three norms would blow that up to a pattern.
+        if self.of_blank_picture and variance.max() <= ROUNDING * np.square(mean).max():
+            self.offset = (self.offset + mean * self.scale).astype(np.float32)
+            self.scale = np.zeros_like(self.scale)
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
         scale = along_a_row(self.scale, len(columns))
