@@ -5,9 +5,9 @@ python quickstart.py test    run the tests; further arguments go to pytest
 """
 
 import os
+import shutil
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -15,14 +15,20 @@ PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/pyt
 IN_PARALLEL = ["--numprocesses=2", "--dist=loadfile"]  # Most of the time goes into compiling, on one core.
 
 
+def make_environment() -> None:
+    """With the Python that TensorFlow is built for, which need not be the one that runs this."""
+    version = (ROOT / ".python-version").read_text().strip()
+    python = sys.executable if sys.version.startswith(f"{version}.") else shutil.which(f"python{version}")
+    if not python or subprocess.call([python, "-m", "venv", ".venv"], cwd=ROOT):
+        sys.exit(f"tf_i2i needs python{version} on the PATH: TensorFlow has no build for a newer Python")
+
+
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 (this runs before anything has checked the version)
-        sys.exit("tf_i2i needs Python 3.11 or later")
     if arguments and arguments[0] != "test":
         print(__doc__)
         return 0 if arguments[0] in ("-h", "--help") else 2
     if not PYTHON.exists():
-        venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+        make_environment()
     print("Installing tf_i2i and TensorFlow into .venv", file=sys.stderr)
     install = ["-m", "pip", "install", "--quiet", "--editable", ".[test]" if arguments else "."]
     work = ["-m", "pytest", *IN_PARALLEL, *arguments[1:]] if arguments else ["examples/demo.py"]

@@ -6,7 +6,7 @@ EXTRAS = {
     "serving": ["tensorflow-serving-api"],
     "studio": ["gradio>=6.34,<7", "fastapi", "starlette", "uvicorn"],
     "tensorboard": ["tensorboard"],
-    "torch": ["torch>=2.6"],
+    "torch": ["torch>=2.16"],
     "video": ["av>=19.2"],
 }
 TEST = ["pytest", "pytest-xdist", "hypothesis", "playwright"]
@@ -15,10 +15,10 @@ LINT = ["ruff", "mypy", "import-linter", "types-PyYAML"]
 
 setup(
     name="tf_i2i",
-    version="0.4.0",
+    version="0.5.0",
     description="Unpaired image-to-image translation on TensorFlow and Keras 3",
     license="Apache-2.0 AND LicenseRef-built-in-weights",  # Their model cards state their terms.
-    python_requires=">=3.11",
+    python_requires=">=3.14,<3.15",  # TensorFlow and LiteRT have no build for 3.15.
     packages=[*find_packages(include=["tf_i2i*"]), "tf_i2i.presets"],
     package_dir={"tf_i2i.presets": "configs"},
     package_data={
@@ -29,23 +29,24 @@ setup(
     },
     install_requires=[
         "absl-py",
-        "ai-edge-litert>=2.1",
+        "ai-edge-litert>=2.5",
         "filelock",
         "huggingface_hub",
-        "imagecodecs",
-        "keras>=3.12",
+        "imagecodecs>=2027.1.1",
+        "keras>=3.16",
         "matplotlib",
-        "numpy<2.6",  # TensorFlow 2.22 fails to import beside 2.6.
-        "pillow>=11.3",
+        "ml_dtypes",
+        "numpy>=2.5,<2.6",  # TensorFlow 2.22 fails to import beside 2.6.
+        "pillow>=13.1",
         "platformdirs",
         "psutil",
-        "pydantic>=2.7",
+        "pydantic>=2.14",
         "pyyaml",
-        "rich>=14.1",
+        "rich>=15",
         "safetensors",
         "scikit-image",
         "scipy",
-        "tensorflow>=2.21,<2.23",
+        "tensorflow>=2.22.1,<2.23",
         "tifffile",
         "wrapt",
     ],

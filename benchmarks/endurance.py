@@ -49,7 +49,7 @@ class Run:
         self.environment = os.environ | ({"TF_CONFIG": json.dumps(tf_config)} if tf_config else {})
         self._output = tempfile.TemporaryFile("a+")  # noqa: SIM115
 
-    def __enter__(self) -> "Run":
+    def __enter__(self) -> Run:
         self.start()
         return self
 

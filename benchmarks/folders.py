@@ -37,7 +37,7 @@ def main() -> None:
     wanted, sheet, notes = inception_features(targets), [sources[:ON_A_SHEET]], []
 
     def report(name: str, outputs: Pictures) -> None:
-        kept = (np.mean(list(map(metric, outputs, sources))) for metric in (ssim, psnr))
+        kept = (np.mean(list(map(metric, outputs, sources, strict=True))) for metric in (ssim, psnr))
         print(
             "| {} | {:.3f} | {:.2f} | {:.1f} |".format(name, kid(inception_features(outputs), wanted), *kept)
         )

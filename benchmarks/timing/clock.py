@@ -36,7 +36,7 @@ class Timing:
     """How much longer the first result took, from the launch: imports, loading and compilation."""
     peak_bytes: int
 
-    def overtakes(self, other: "Timing") -> float:
+    def overtakes(self, other: Timing) -> float:
         """The number of repeats from which this stays ahead of `other`; infinite if there is none."""
         handicap, gain = (self.startup or 0) - (other.startup or 0), other.seconds - self.seconds
         return max(1, math.ceil(handicap / gain)) if gain > 0 else math.inf

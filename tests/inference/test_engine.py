@@ -125,8 +125,8 @@ def test_small_maps_of_wide_layers_go_in_one_piece_and_share_programs(monkeypatc
         pixels = half_dark(*size)
         result = runner.translate(pixels, Request(one_size=False))
         assert_allclose(result, by_keras(generator, pixels), atol=TENTH_OF_A_GREY_LEVEL)
-    listed = {form.tiles_shape for form, _ in runner.tile_programs if isinstance(form, programs.ListForm)}
-    assert listed == {(1, 36, 32), (1, 36, 48)}
+    listed = {form.tiles for form, _ in runner.tile_programs if isinstance(form, programs.ListForm)}
+    assert listed == {32, 48}
 
 
 def test_a_small_job_or_a_tile_beyond_the_picture_compiles_nothing(loaded, monkeypatch):

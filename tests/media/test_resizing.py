@@ -23,7 +23,7 @@ def bicubic_weights(old, new):
 @given(sizes, sizes)
 def test_resize_is_antialiased_bicubic(dtype, white, atol, old, new):
     pixels = (np.random.default_rng(0).uniform(0.25, 0.75, (*old, 3)) * white).astype(dtype)
-    rows, columns = map(bicubic_weights, old, new)
+    rows, columns = map(bicubic_weights, old, new, strict=True)
     resized = resize(pixels, new)
     assert resized.dtype == dtype
     assert_allclose(resized, np.einsum("ah,hwc,bw->abc", rows, pixels, columns, optimize=True), atol=atol)

@@ -44,9 +44,9 @@ def test_folders_score_as_their_arrays_do(hub_inception):
         {
             "fid": fid(*features),
             "kid": kid(*features),
-            "sifid": np.mean(list(map(sifid, OUTPUTS, TARGETS))),
-            "ssim": np.mean(list(map(ssim, SOURCES, OUTPUTS))),
-            "psnr": np.mean(list(map(psnr, SOURCES, OUTPUTS))),
+            "sifid": np.mean(list(map(sifid, OUTPUTS, TARGETS, strict=True))),
+            "ssim": np.mean(list(map(ssim, SOURCES, OUTPUTS, strict=True))),
+            "psnr": np.mean(list(map(psnr, SOURCES, OUTPUTS, strict=True))),
         }
     )
     assert protocol.keys() == result.keys()

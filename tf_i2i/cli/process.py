@@ -26,7 +26,7 @@ def prepare_process() -> None:
         mallopt(M_MXFAST, 0)  # Small freed blocks would otherwise keep the large ones around them apart.
 
 
-def prepare_training(config: "TrainingConfig") -> None:
+def prepare_training(config: TrainingConfig) -> None:
     """Call before TensorFlow starts."""
     # In one heap with the compiler's small, lasting blocks, a step's tensors leave gaps of a gigabyte.
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")

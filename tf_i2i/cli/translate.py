@@ -64,7 +64,7 @@ def run(flags: absl_flags.FlagValues) -> int:
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[["Progress"], None]]:
+def _progress_bar() -> Iterator[Callable[[Progress], None]]:
     """One picture's bar, which shows on a terminal from its first report until its last."""
     import rich.progress
 
@@ -76,7 +76,7 @@ def _progress_bar() -> Iterator[Callable[["Progress"], None]]:
     )
     task = bar.add_task("")
 
-    def show(progress: "Progress") -> None:
+    def show(progress: Progress) -> None:
         if progress.done < bar.tasks[0].completed or bar.finished:
             bar.reset(task)
         bar.update(task, completed=progress.done, total=progress.total, description=progress.note)

@@ -57,7 +57,7 @@ class AdaLINConfig(TrainingConfig):
     optimizer: Optimizer = Optimizer(learning_rate=1e-4)
 
     @model_validator(mode="after")
-    def _crop_fills_the_discriminator(self) -> "AdaLINConfig":
+    def _crop_fills_the_discriminator(self) -> AdaLINConfig:
         scales = self.model.discriminator_scales
         if self.data.crop_size < 8 * 2**scales:
             raise ValueError(f"data.crop_size must be at least {8 * 2**scales} for {scales} scales")

@@ -43,7 +43,7 @@ class FolderData(Data):
     """Mirror half of the crops."""
 
     @model_validator(mode="after")
-    def _crop_fits(self) -> "FolderData":
+    def _crop_fits(self) -> FolderData:
         if self.crop_size > self.load_size:
             raise ValueError(f"crop_size ({self.crop_size}) exceeds load_size ({self.load_size})")
         return self

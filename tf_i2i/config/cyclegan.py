@@ -42,7 +42,7 @@ class CycleGANConfig(TrainingConfig):
     tutor: Tutor = Tutor()
 
     @model_validator(mode="after")
-    def _crop_fills_the_discriminator(self) -> "CycleGANConfig":
+    def _crop_fills_the_discriminator(self) -> CycleGANConfig:
         if self.data.crop_size < 24:
             raise ValueError("data.crop_size must be at least 24 for the discriminator")
         return self

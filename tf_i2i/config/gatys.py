@@ -45,7 +45,7 @@ class PerceptualLoss(Section):
     """Each block's share of the style loss, from fine grain to large shapes."""
 
     @model_validator(mode="after")
-    def _something_counts(self) -> "PerceptualLoss":
+    def _something_counts(self) -> PerceptualLoss:
         for term, blocks in ("content", self.content_blocks), ("style", self.style_blocks):
             if not any(blocks):
                 raise ValueError(f"{term}_blocks are all 0; to leave the {term} out, set loss.{term} to 0")
@@ -106,7 +106,7 @@ class FeedForwardConfig(TrainingConfig):
     style: Style = Style()
 
     @model_validator(mode="after")
-    def _crop_fills_vgg(self) -> "FeedForwardConfig":
+    def _crop_fills_vgg(self) -> FeedForwardConfig:
         if self.data.crop_size < SMALLEST_SIDE:
             raise ValueError(f"data.crop_size must be at least {SMALLEST_SIDE} for VGG")
         return self

@@ -87,7 +87,7 @@ class SinglePairConfig(TrainingConfig):
     optimizer: PairOptimizer = PairOptimizer()
 
     @model_validator(mode="after")
-    def _every_stage_has_a_step(self) -> "SinglePairConfig":
+    def _every_stage_has_a_step(self) -> SinglePairConfig:
         stages = len(self.optimizer.stage_shares)
         if self.train.steps < stages:
             raise ValueError(f"train.steps must be at least {stages}, one for each stage")

@@ -43,7 +43,7 @@ class Range:
     radius: np.ndarray
 
     @classmethod
-    def of(cls, surveys: Iterable[np.ndarray]) -> "Range":
+    def of(cls, surveys: Iterable[np.ndarray]) -> Range:
         lows, highs = np.stack(list(surveys), axis=1)
         low, high = np.quantile(lows, CLIPPED_PICTURES, 0), np.quantile(highs, 1 - CLIPPED_PICTURES, 0)
         radius = (high - low) / 2

@@ -51,7 +51,7 @@ class Plan:
     """Whether a TFLite file takes the style code as a second input."""
 
     @cached_property
-    def generator(self) -> "Generator":
+    def generator(self) -> Generator:
         return self.backend.method.generators[self.direction]
 
     @property

@@ -4,14 +4,11 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
 from tf_i2i import media
 from tf_i2i.errors import UserError
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ def probe(size: tuple[int, int]) -> np.ndarray:
     return media.resize(skimage.data.astronaut(), size)
 
 
-def timed(run: Callable[[], Result]) -> tuple[Result, float]:
+def timed[Result](run: Callable[[], Result]) -> tuple[Result, float]:
     """The result and the seconds of the quickest run. The first run, which sets things up, is the slowest."""
     seconds: list[float] = []
     while len(seconds) < 2 or (len(seconds) < 5 and sum(seconds) < 1):

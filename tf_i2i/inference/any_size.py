@@ -52,7 +52,7 @@ class AnySize(Network):
         return {"name": self.name, "generator": generator, "code": list(self.code)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "AnySize":
+    def from_config(cls, config: dict[str, Any]) -> AnySize:
         return cls(**{**config, "generator": keras.saving.deserialize_keras_object(config["generator"])})
 
     def build_from_config(self, config: dict[str, Any]) -> None:

@@ -42,7 +42,7 @@ class Traits(pydantic.BaseModel):
     smallest_side: int = 1
 
     @classmethod
-    def parse(cls, text: bytes) -> "Traits":
+    def parse(cls, text: bytes) -> Traits:
         traits = cls.model_validate_json(text)
         if traits.format_version > FORMAT_VERSION:
             raise UserError("this export comes from a newer tf_i2i: upgrade to run it")
@@ -166,7 +166,7 @@ class SavedModelBackend(Backend):
         self.encodes_styles = bool(self.style_size)
 
     @cached_property
-    def session(self) -> "Session":
+    def session(self) -> Session:
         import tensorflow as tf
 
         from tf_i2i.inference.served import Session

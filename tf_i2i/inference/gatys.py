@@ -41,7 +41,7 @@ class GatysBackend(Backend):
             raise UserError(f"optimizer.start is photo, noise, style or a picture: {error}") from error
 
     @cached_property
-    def objectives(self) -> "GatysObjectives":
+    def objectives(self) -> GatysObjectives:
         weights = load_vgg_weights(self.config.vgg.weights)
         from tf_i2i.inference.objective import GatysObjectives
 

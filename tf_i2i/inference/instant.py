@@ -21,7 +21,7 @@ class Instant:
         self.graph = LiteGraph(content)
 
     @classmethod
-    def open(cls, model: StoredModel, direction: str) -> "Instant | None":
+    def open(cls, model: StoredModel, direction: str) -> Instant | None:
         """None unless there is a whole graph for the model's form."""
         tensors, stage = model.read_weights()
         form = hollow.form_of(model.config, stage)

@@ -85,8 +85,8 @@ def listed(kernel_shape: tuple[int, ...], height: int, width: int) -> tuple[List
     # Idle tiles fill up to one of four counts in each octave, so that many sizes share a program.
     tiles = np.pad(tiles, [(0, -len(tiles) % 2 ** max(len(tiles).bit_length() - 3, 4)), (0, 0)])
     form = ListForm(kernel_shape, len(tiles))
-    grids = tiles.T.reshape(TILE, TILE, -1), np.resize(order, form.inputs[2].shape)
-    return form, *map(tf.constant, grids)
+    order = np.resize(order, form.inputs[2].shape)
+    return form, tf.constant(tiles.T.reshape(TILE, TILE, -1)), tf.constant(order)
 
 
 def is_wide(layer: Convolution) -> bool:

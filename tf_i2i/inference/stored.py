@@ -38,10 +38,10 @@ class StoredBackend(Backend):
         self.instant = cache(partial(Instant.open, model))
 
     @cached_property
-    def method(self) -> "Method":
+    def method(self) -> Method:
         return self.model.build()
 
-    def engine(self, direction: str) -> "Engine":
+    def engine(self, direction: str) -> Engine:
         if direction not in self.engines:
             generator = self.method.generators[direction]
             from tf_i2i.inference.engine import Engine

@@ -51,7 +51,7 @@ class Plan:
         self.memory, self.fullest = max(self._loads(), key=lambda load: load[0])
 
     @classmethod
-    def choose(cls, maps: Sequence[Map]) -> "Plan":
+    def choose(cls, maps: Sequence[Map]) -> Plan:
         """Gives up one map after another, the cheapest of those held at the peak, until the rest fit."""
         plans = [cls(maps, {map_ for map_ in maps[:-1] if isinstance(map_, Tiled)})]
         while plans[-1].memory > SMALL_MEMORY and plans[-1].fullest:

@@ -17,7 +17,7 @@ from tf_i2i import phases
 if TYPE_CHECKING:
     from tf_i2i.kernels.convolution import Geometry
 
-active: ContextVar["Portable | None"] = ContextVar("portable", default=None)
+active: ContextVar[Portable | None] = ContextVar("portable", default=None)
 
 
 class Portable:
@@ -38,7 +38,7 @@ class Portable:
             active.reset(token)
 
     def convolve(
-        self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, geometry: "Geometry"
+        self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, geometry: Geometry
     ) -> tf.Tensor:
         """For the generators' convolutions, which all have a bias and no dilation."""
         if bias is None or geometry.dilation > 1:

@@ -1,14 +1,13 @@
 """Work on a large picture a slab at a time, so that what lies between two steps stays in the cache."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
 
 from tf_i2i.kernels import pixels
 
-Stack: TypeAlias = tf.Tensor | np.ndarray
+type Stack = tf.Tensor | np.ndarray
 SLAB_BYTES = 2_500_000
 
 

@@ -96,7 +96,7 @@ def _looks_whole(image: Image.Image, file: BinaryIO, data: mmap.mmap, share: flo
 def _checksums_hold(image: Image.Image) -> bool:
     try:
         image.verify()
-    except (OSError, SyntaxError):
+    except OSError, SyntaxError:
         return False
     return True
 

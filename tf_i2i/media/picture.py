@@ -22,7 +22,7 @@ class Frame:
     @classmethod
     def from_samples(
         cls, samples: np.ndarray, profile: bytes | None = None, orientation: int = 1, cmyk: bool = False
-    ) -> "Frame":
+    ) -> Frame:
         """From uint8 or uint16 grey, RGB or CMYK as a file stores it, with alpha as a last channel."""
         samples = upright(np.atleast_3d(samples), orientation)
         colours = 4 if cmyk else 3 if samples.shape[2] >= 3 else 1
@@ -33,7 +33,7 @@ class Frame:
         return cls(np.ascontiguousarray(rgb), alpha)
 
     @classmethod
-    def from_pil(cls, image: Image.Image, profile: bytes | None = None) -> "Frame":
+    def from_pil(cls, image: Image.Image, profile: bytes | None = None) -> Frame:
         """From the current frame of `image`. `profile` stands in where it has none."""
         image.load()  # turns a TIFF upright, and finds the metadata that follows a PNG's pixels
         if image.mode.startswith(("I", "F")):
@@ -69,17 +69,17 @@ class Picture:
         height, width, _ = self.frames[0].rgb.shape
         return height, width
 
-    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> "Picture":
+    def map(self, function: Callable[[np.ndarray], np.ndarray]) -> Picture:
         """The picture with `function` applied to each frame's [H, W, 3] colours, in order."""
         return replace(self, frames=tuple(replace(frame, rgb=function(frame.rgb)) for frame in self.frames))
 
     @classmethod
-    def from_pil(cls, image: Image.Image) -> "Picture":
+    def from_pil(cls, image: Image.Image) -> Picture:
         """The current frame of an image of any mode, with its orientation and profile applied."""
         return cls((Frame.from_pil(image),))
 
     @classmethod
-    def from_array(cls, array: ArrayLike) -> "Picture":
+    def from_array(cls, array: ArrayLike) -> Picture:
         """From [H, W] or [H, W, 1 to 4] (grey or RGB, then alpha): uint8, uint16, or floats in [0, 1]."""
         samples = np.asarray(array)
         if samples.ndim not in (2, 3) or samples.size == 0 or np.atleast_3d(samples).shape[2] > 4:

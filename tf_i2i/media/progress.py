@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @cache
-def console() -> "Console":
+def console() -> Console:
     """Bars on one console nest: a video's frames show under its folder's files."""
     from rich.console import Console
 

@@ -1,7 +1,7 @@
 """The one writer. It is given pixels only, so no metadata of the source can reach a file."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Buffer, Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -127,14 +127,14 @@ def _durations(frames: Sequence[Frame], tick: int) -> list[int]:
     return np.diff(ends, prepend=0).tolist()
 
 
-def _encode_deep(samples: np.ndarray, target: Format) -> bytes | bytearray:
+def _encode_deep(samples: np.ndarray, target: Format) -> Buffer:
     import imagecodecs
 
     if target.name == "PNG":
         return imagecodecs.png_encode(np.ascontiguousarray(samples), PNG_LEVEL)
     # Ten bits are what AVIF viewers commonly decode. The code points say sRGB.
     return imagecodecs.avif_encode(
-        samples >> 6, QUALITY, speed=8, bitspersample=10, pixelformat="444", primaries=1, transfer=13
+        samples >> 6, QUALITY, speed=8, bitspersample=10, pixelformat="yuv444", primaries=1, transfer=13
     )
 
 

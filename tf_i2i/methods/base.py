@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import keras
 import numpy as np
@@ -17,7 +17,6 @@ Batch = Mapping[str, tf.Tensor]
 Losses = dict[str, tf.Tensor]
 Update = Callable[[tf.GradientTape, tf.Tensor], None]
 """Takes one optimiser step on a loss that the tape recorded."""
-ConfigT = TypeVar("ConfigT", bound=TrainingConfig)
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Stage:
     """One example's random numbers. They travel in the batch, so `step` has no randomness of its own."""
 
 
-class Method(ABC, Generic[ConfigT]):
+class Method[ConfigT: TrainingConfig](ABC):
     """A paper's networks and losses. Constructing one builds only what translation needs."""
 
     domains: tuple[str, ...] = ("a", "b")

@@ -33,7 +33,7 @@ class History:
             # The identity puts an argument of the step on a device, without which it cannot be gathered.
             gathered = replica.all_gather([fakes, tf.identity(draws)], 0)
             total = own * replica.num_replicas_in_sync
-            fakes, draws = map(tf.ensure_shape, gathered, ([total, *fakes.shape[1:]], [total]))
+            fakes, draws = map(tf.ensure_shape, gathered, ([total, *fakes.shape[1:]], [total]), strict=True)
         shown = [self._exchange_one(*pair) for pair in zip(tf.unstack(fakes), tf.unstack(draws), strict=True)]
         return tf.gather(tf.stack(shown), tf.range(own) + own * replica.replica_id_in_sync_group)
 

@@ -67,7 +67,7 @@ class Crops:
         across = math.ceil(math.sqrt(self.count))
         cells = np.divmod(random.permutation(across**2)[: self.count], across)
         places = (np.array(cells) + random.random((2, self.count))) / across
-        rows, columns = map(self._windows, prepared.shape[:2], places)
+        rows, columns = map(self._windows, prepared.shape[:2], places, strict=True)
         return to_signed(np.stack([prepared[window] for window in zip(rows, columns, strict=True)]))
 
     def _windows(self, side: int, places: np.ndarray) -> list[slice]:

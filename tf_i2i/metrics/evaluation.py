@@ -7,7 +7,7 @@ from contextlib import closing
 from json import dumps
 from pathlib import Path
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +28,6 @@ DIRECTIONS = ("a2b", "b2a")
 SET_METRICS = {"fid": fid, "kid": kid}
 PIXEL_METRICS = {"ssim": ssim, "psnr": psnr}
 
-Item = TypeVar("Item")
 Translate = Callable[[np.ndarray], np.ndarray]
 
 
@@ -166,7 +165,7 @@ def _protocol(plan: Plan, networks: dict[str, Inception], weights: PathLike) -> 
     return protocol
 
 
-def _progress(items: Sequence[Item], unit: str) -> Iterator[Item]:
+def _progress[Item](items: Sequence[Item], unit: str) -> Iterator[Item]:
     with progress_bar(unit, len(items)) as advance:
         for item in items:
             yield item

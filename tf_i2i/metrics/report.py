@@ -45,7 +45,7 @@ def score_table(result: dict[str, Any]) -> str:
     """The scores in aligned columns, then the weights and caveats that go with them."""
     rows = [SUMMARY_HEADINGS, *_summary(result)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
     entries = [result["protocol"][name] for name in result if name in METRICS]
     notes = dict.fromkeys(
         f"{key}: {entry[key]}" for key in ("weights", "pairing", "note") for entry in entries if key in entry

@@ -29,7 +29,7 @@ class StoredModel:
     folder: Path
     config: TrainingConfig
 
-    def build(self) -> "Method":
+    def build(self) -> Method:
         tensors, stage = self.read_weights()  # A damaged file is named before TensorFlow starts.
         from tf_i2i.methods import build_method
 
@@ -47,7 +47,7 @@ class StoredModel:
         except (OSError, safetensors.SafetensorError) as error:
             raise UserError(f"cannot read {self.folder / WEIGHTS_FILE}: {error}") from error
 
-    def assign(self, method: "Method", tensors: Mapping[str, np.ndarray]) -> None:
+    def assign(self, method: Method, tensors: Mapping[str, np.ndarray]) -> None:
         weights = method.weights()
         for name in sorted(weights.keys() | tensors.keys()):
             if (

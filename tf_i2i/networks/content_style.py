@@ -115,5 +115,5 @@ class StyledGenerator(Generator):
         return {"name": self.name, **keras.saving.serialize_keras_object(parts)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "StyledGenerator":
+    def from_config(cls, config: dict[str, Any]) -> StyledGenerator:
         return cls(**keras.saving.deserialize_keras_object(config))

@@ -39,7 +39,7 @@ class Examples:
         pictures = {d: self.stage.sampler.sample(self._picture(d, number), random) for d in self.paths}
         return pictures | self.stage.draw(random)
 
-    def batches(self, steps: range, part: int = 0, parts: int = 1) -> Generator[Batch, None, None]:
+    def batches(self, steps: range, part: int = 0, parts: int = 1) -> Generator[Batch]:
         """For each step, part `part` of its batch. Threads prepare the next ones meanwhile."""
         size = self.settings.batch_size // parts
         template = self.example(steps.start * self.settings.batch_size)

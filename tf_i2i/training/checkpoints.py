@@ -85,7 +85,7 @@ def load_newest(folder: Path) -> tuple[Checkpoint | None, list[Path]]:
             checkpoint = _load(path)
         except OSError as error:  # The file may be sound, so an older one must not take its place.
             raise UserError(f"cannot read {path}: {error}") from error
-        except (safetensors.SafetensorError, ValueError, KeyError, TypeError):
+        except safetensors.SafetensorError, ValueError, KeyError, TypeError:
             damaged.append(path)
             continue
         for newer in damaged:

@@ -92,7 +92,7 @@ class Trainer:
             self.step = TrainStep(self.method, stage)
         examples = Examples({d: self.pictures[d] for d in self.method.domains}, stage, self.config.train)
         steps = range(self.position.step, self.stage_ends[self.position.stage])
-        self._batches: Generator[Batch, None, None] = examples.batches(steps, cluster.rank, cluster.workers)
+        self._batches: Generator[Batch] = examples.batches(steps, cluster.rank, cluster.workers)
 
     def _restore(self, checkpoint: Checkpoint | None, model: StoredModel | None) -> None:
         """Only the chief has a checkpoint or a model; the other workers get their state from it."""
