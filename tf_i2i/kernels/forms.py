@@ -16,7 +16,7 @@ from tf_i2i.kernels.keeping import collecting, recalling
 Mode = Literal["plain", "kernel_by_kernel", "under_xla"]
 _mode: ContextVar[Mode] = ContextVar("mode", default="plain")
 
-SMALLEST_FUSED = 16_384
+SMALLEST_FUSED = 64 * 64 * 3
 """Fewer elements than this do not repay a compilation."""
 
 
