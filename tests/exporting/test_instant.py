@@ -35,6 +35,18 @@ def test_any_size_is_translated_without_building_a_network(folder, loaded, heigh
     assert not model.backend.engines
 
 
+def test_a_pyramid_follows_each_new_size(stored, tmp_path, photo):
+    copy = shutil.copytree(stored("single_pair"), tmp_path / "model")
+    instant.write(open_model(copy))
+    model = tf_i2i.load(copy)
+    for size in (45, 62), (62, 45), (2, 3), (45, 62), (7, 301):
+        pixels = photo(*size)
+        found = model.backend.instant("a2b").translate(pixels, None)
+        assert_allclose(found, model.translate(pixels, tile=0), atol=1)
+    (graph,) = model.backend.instant("a2b").latest.values()
+    assert "SHAPE" not in {operator["op_name"] for operator in graph.interpreter._get_ops_details()}
+
+
 def test_tiles_and_large_pictures_go_to_the_engine(folder, photo):
     tiled, large = tf_i2i.load(folder), tf_i2i.load(folder)
     tiled.translate(photo(20, 20), tile=16)

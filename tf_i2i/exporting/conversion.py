@@ -26,12 +26,15 @@ def convert(
         converter.target_spec.supported_types = [tf.float16]
     model = flatbuffer_utils.read_model_from_bytearray(bytearray(converter.convert()))
     _name(model, [spec.name for spec in inputs])
-
-    model.buffers.append(schema.BufferT())
-    model.buffers[-1].data = np.frombuffer(traits.model_dump_json().encode(), np.uint8)
-    model.metadata.append(schema.MetadataT())
-    model.metadata[-1].name, model.metadata[-1].buffer = METADATA_NAME, len(model.buffers) - 1
+    add_metadata(model, METADATA_NAME, traits.model_dump_json().encode())
     return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
+
+
+def add_metadata(model: schema.ModelT, name: bytes, content: bytes) -> None:
+    model.buffers.append(schema.BufferT())
+    model.buffers[-1].data = np.frombuffer(content, np.uint8)
+    model.metadata.append(schema.MetadataT())
+    model.metadata[-1].name, model.metadata[-1].buffer = name, len(model.buffers) - 1
 
 
 def _name(model: schema.ModelT, inputs: list[str]) -> None:

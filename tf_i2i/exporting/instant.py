@@ -16,10 +16,11 @@ from tf_i2i.config import TrainingConfig, load_config, presets
 from tf_i2i.errors import UserError
 from tf_i2i.exporting.conversion import convert
 from tf_i2i.exporting.freezing import frozen
+from tf_i2i.exporting.resizes import with_constant_sizes
 from tf_i2i.inference import hollow
 from tf_i2i.inference.exported import Traits, most_pixels
 from tf_i2i.inference.instant import OWN_GRAPH, PRESET_GRAPHS
-from tf_i2i.kernels.portable import Portable
+from tf_i2i.kernels.portable import ByPieces
 from tf_i2i.methods import Method, build_method
 from tf_i2i.models.stored import StoredModel, open_model
 
@@ -57,8 +58,8 @@ def _hollowed(method: Method, seed: int) -> tuple[bytes, list[hollow.Hole]]:
             while (offset := graph.find(values)) >= 0:
                 graph[offset : offset + len(values)] = bytes(len(values))
                 holes.append((offset, layout, names))
-            if weight.ndim > 1 and holes and holes[-1][2] is names:  # A kernel is used in one way.
-                break
+            if weight.ndim > 1 and layout not in hollow.PIECES and holes and holes[-1][2] is names:
+                break  # A kernel is used in one way.
     return bytes(graph), holes
 
 
@@ -70,7 +71,7 @@ def _layouts(weight: np.ndarray) -> Iterator[tuple[str, bytes]]:
 
 def _converted(method: Method) -> bytes:
     generator = method.generators[min(method.generators)]
-    network = frozen(generator, Portable(generator.size_multiple))
+    network = frozen(generator, ByPieces(generator.size_multiple))
     inputs = [tf.TensorSpec([1, None, None, 3], name="images")]
     if generator.style_size:
         inputs.append(tf.TensorSpec([1, generator.style_size], name="style_code"))
@@ -80,7 +81,8 @@ def _converted(method: Method) -> bytes:
         size_multiple=generator.size_multiple,
         smallest_side=generator.smallest_side,
     )
-    return convert(lambda images, *style: network(images * 2 - 1, *style) * 0.5 + 0.5, inputs, traits)
+    content = convert(lambda images, *style: network(images * 2 - 1, *style) * 0.5 + 0.5, inputs, traits)
+    return with_constant_sizes(content)
 
 
 if __name__ == "__main__":

@@ -84,10 +84,14 @@ class LiteGraph:
             self.interpreter.get_output_details(),
         )
         self.lock = threading.Lock()
-        model, self.traits = schema.Model.GetRootAs(content), Traits()
-        for entry in map(model.Metadata, range(model.MetadataLength())):
-            if entry.Name() == METADATA_NAME:
-                self.traits = Traits.parse(model.Buffers(entry.Buffer()).DataAsNumpy().tobytes())
+        self.model = schema.Model.GetRootAs(content)
+        self.traits = Traits.parse(self.metadata(METADATA_NAME) or b"{}")
+
+    def metadata(self, name: bytes) -> bytes | None:
+        for entry in map(self.model.Metadata, range(self.model.MetadataLength())):
+            if entry.Name() == name:
+                return self.model.Buffers(entry.Buffer()).DataAsNumpy().tobytes()
+        return None
 
     def __call__(self, *inputs: np.ndarray) -> np.ndarray:
         feeds = {details["index"]: values for details, values in zip(self.inputs, inputs, strict=True)}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,11 @@ def _filters_first(kernel: np.ndarray) -> np.ndarray:
     return np.moveaxis(kernel, -1, 0)
 
 
+def _piece(index: int, count: int, kernel: np.ndarray) -> np.ndarray:
+    return _filters_first(np.dsplit(kernel, count)[index])
+
+
+PIECES = {f"piece_{i}_of_{count}": partial(_piece, i, count) for count in (2, 3, 4) for i in range(count)}
 LAYOUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "plain": _filters_first,
     "nearest": lambda kernel: _filters_first(phases.nearest(kernel)),
@@ -29,6 +35,7 @@ LAYOUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "blocks_of_4": lambda kernel: _filters_first(phases.blocks(kernel, 4)),
     "one_plus": lambda vector: 1 + vector,
     "one_minus": lambda vector: 1 - vector,
+    **PIECES,
 }
 """What the portable kernels and the converter make of a weight."""
 
@@ -50,9 +57,9 @@ def form_of(config: TrainingConfig, stage: int) -> str:
 def save(path: Path, form: str, graph: bytes, holes: list[Hole], tensors: Tensors) -> None:
     """`tensors` are those of a model with every direction. Only their shapes are stored."""
     shapes = {name: list(tensor.shape) for name, tensor in tensors.items()}
-    with atomic(path) as partial:
+    with atomic(path) as draft:
         plan = json.dumps([shapes, holes]).encode()
-        np.savez_compressed(partial, form=form, plan=np.void(plan), graph=np.void(graph))
+        np.savez_compressed(draft, form=form, plan=np.void(plan), graph=np.void(graph))
 
 
 def filled(path: Path, form: str, tensors: Tensors, direction: str) -> bytes | None:

@@ -83,6 +83,27 @@ class Portable:
         return tf.nn.depth_to_space(blocks, side)
 
 
+class ByPieces(Portable):
+    """Convolves each piece of a concatenation and adds the results, which spares joining and padding them."""
+
+    def convolve(
+        self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, geometry: Geometry
+    ) -> tf.Tensor:
+        pieces = _pieces(images)
+        kernels = np.dsplit(tf.get_static_value(kernel), len(pieces))
+        outputs = super().convolve(pieces[0], kernels[0], bias, geometry)
+        for piece, part in zip(pieces[1:], kernels[1:], strict=True):
+            outputs += super().convolve(piece, part, tf.zeros_like(bias), geometry)
+        return outputs
+
+
+def _pieces(features: tf.Tensor) -> list[tf.Tensor]:
+    """What was joined to make these channels. Generators join only along them, and in equal widths."""
+    if features.op.type != "ConcatV2":
+        return [features]
+    return [piece for part in features.op.inputs[:-1] for piece in _pieces(part)]
+
+
 def _mean(features: tf.Tensor) -> tf.Tensor:
     """Along rows and then down, as one float32 sum drifts over millions of pixels."""
     return tf.reduce_mean(tf.reduce_mean(features, 2, keepdims=True), 1, keepdims=True)
