@@ -83,12 +83,19 @@ class Portable:
         return tf.nn.depth_to_space(blocks, side)
 
 
-class ByPieces(Portable):
-    """Convolves each piece of a concatenation and adds the results, which spares joining and padding them."""
+class FewerPasses(Portable):
+    """For XNNPACK in float32, where passes over memory take a narrow network as long as its products."""
+
+    def moments(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The norm needs the centred features anyway, and XNNPACK can square them as it sums."""
+        mean = _mean(features)
+        centred = features - mean
+        return mean, _mean(centred * centred)
 
     def convolve(
         self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, geometry: Geometry
     ) -> tf.Tensor:
+        """The sum over the pieces of a concatenation, which then need not be joined and padded again."""
         pieces = _pieces(images)
         kernels = np.dsplit(tf.get_static_value(kernel), len(pieces))
         outputs = super().convolve(pieces[0], kernels[0], bias, geometry)
