@@ -50,7 +50,8 @@ class Engine:
         self.generator = generator
         self.unrolled = Unrolled(generator)
         self.on_gpu = bool(tf.config.get_visible_devices("GPU"))
-        self.threads = ThreadPoolExecutor(picture_threads())
+        # The spare one fills the gaps in which the others wait for each other's share of an operation.
+        self.threads = ThreadPoolExecutor(picture_threads() + 1)
         self.compiling = threading.Lock()
         self.weights = cache(programs.prepared_weights)
         self.tile_programs: dict[tuple[programs.Form, Convolution], programs.Program] = {}

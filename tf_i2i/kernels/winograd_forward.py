@@ -17,7 +17,7 @@ Lines = Callable[[tf.Tensor], list[tf.Tensor]]
 
 
 def spectrum_rows(kernel: tf.Tensor) -> list[tf.Tensor]:
-    """Each is [6, K, C], which XLA multiplies by a tenth faster than [6, C, K]."""
+    """Each is [6, K, C], which with AVX-512 XLA multiplies by a tenth faster than [6, C, K]."""
     return tf.split(tf.transpose(winograd.spectrum(kernel), [0, 2, 1]), TILE)
 
 
