@@ -10,5 +10,5 @@ optimizer:
   decay_from: 0.7
   decay_to: 0.2
   stage_shares: [30, 30, 19, 14, 12]
-train: {steps: 1050, average_decay: 0.9}
+train: {steps: 1050, average_decay: 0.9, precision: float32}  # So narrow a network is slower in 16 bits.
 translate: {max_side: 512}  # Far above the training size, stripes and strokes are too fine to see.
