@@ -34,8 +34,10 @@ setup(
         "huggingface_hub",
         "imagecodecs>=2027.1.1",
         "keras>=3.16",
+        "llvmlite>=0.50",
         "matplotlib",
         "ml_dtypes",
+        "numba>=0.68",
         "numpy>=2.5,<2.6",  # TensorFlow 2.22 fails to import beside 2.6.
         "pillow>=13.1",
         "platformdirs",

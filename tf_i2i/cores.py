@@ -20,3 +20,7 @@ def one_core_for_each_operation() -> None:
     """For work that keeps every core busy by itself. Call before TensorFlow starts."""
     if process_is_ours:
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+
+
+def for_each_operation() -> int:
+    return int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0)) or usable_cores()

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.tiny import TINY
 from tf_i2i import UserError, layers
-from tf_i2i.inference import Request, convolved, engine, maps, programs, samples, sweeps
+from tf_i2i.inference import Request, engine, maps, samples, sweeps
 from tf_i2i.inference.any_size import AnySize
 from tf_i2i.networks import ResNetGenerator
 from tf_i2i.networks.generator import Generator
@@ -84,79 +84,33 @@ def test_any_generator_of_our_layers_and_pointwise_operations_is_tiled():
 
 
 @pytest.mark.parametrize("upsampling", ["transposed", "nearest"])
-def test_compiled_tiles_equal_keras_and_serve_every_size(upsampling, monkeypatch):
-    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
-    generator = ResNetGenerator(2, 2, upsampling).create_weights()
-    runner, traced = engine.Engine(generator), []
-    for size in (59, 70), (27, 90):
-        pixels = half_dark(*size)
-        result = runner.translate(pixels, Request(tile=32))
-        assert_allclose(result, by_keras(generator, pixels), atol=TENTH_OF_A_GREY_LEVEL)
-        traced.append(programs._traced.cache_info().currsize)
-    # The head, two steps down, one program for all four layers of the blocks, two steps up and the tail.
-    assert len({form for form, _ in runner.tile_programs}) == 7
-    assert traced[0] == traced[1]
-
-
-def test_wide_layers_match_keras_as_tile_programs_and_as_one_whole_program(loaded, monkeypatch):
-    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 1e8)
-    monkeypatch.setattr(engine, "WHOLE_PROGRAM_WORK", 1e8)
-    monkeypatch.setattr(engine, "MOST_WHOLE_PROGRAMS", 1)
-    monkeypatch.setattr(engine, "TILE_VALUES", 1 << 12)
-    monkeypatch.setattr(convolved, "LARGE_MAP", 0)
-    model = loaded("adalin", **{"model.channels": 16})
-    runner, code = model.backend.engine("a2b"), model.style_code(style_seed=1)
-    for size in (30, 41), (50, 38):
-        pixels = half_dark(*size)
-        expected = by_keras(runner.generator, pixels, code)
-        assert_allclose(model.translate(pixels, style=code), expected, atol=TENTH_OF_A_GREY_LEVEL)
-    assert list(runner.whole_programs) == [(32, 44)]
-    assert (
-        max(len(runner.weights(layer)) for _, layer in runner.tile_programs) == 8
-    )  # with six rows of a spectrum
-
-
-def test_small_maps_of_wide_layers_go_in_one_piece_and_share_programs(monkeypatch):
-    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
-    generator = ResNetGenerator(16, 1).create_weights()
+def test_wide_layers_equal_keras_at_several_sizes(upsampling):
+    generator = ResNetGenerator(16, 1, upsampling).create_weights()
     runner = engine.Engine(generator)
-    # 4 × 6, 7 × 3 and 6 × 6 Winograd tiles, which round to 32, 32 and 48.
-    for size in (59, 90), (100, 40), (96, 85):
+    for size, tile in ((59, 70), 32), ((27, 90), 100_000), ((96, 85), None):
         pixels = half_dark(*size)
-        result = runner.translate(pixels, Request(one_size=False))
+        result = runner.translate(pixels, Request(tile=tile))
         assert_allclose(result, by_keras(generator, pixels), atol=TENTH_OF_A_GREY_LEVEL)
-    listed = {form.tiles for form, _ in runner.tile_programs if isinstance(form, programs.ListForm)}
-    assert listed == {32, 48}
-
-
-def test_a_small_job_or_a_tile_beyond_the_picture_compiles_nothing(loaded, monkeypatch):
-    model = loaded("cyclegan")
-    model.translate(half_dark(64, 64), tile=32)
-    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
-    model.translate(half_dark(64, 64), tile=100_000)
-    assert not model.backend.engine("a2b").tile_programs
 
 
 @pytest.mark.parametrize("tile", [None, 0])
 @pytest.mark.parametrize("size", [(1, 1), (30, 45)])
-def test_a_blank_picture_stays_blank(loaded, size, tile, monkeypatch):
+def test_a_blank_picture_stays_blank(loaded, size, tile):
     """Each norm would multiply any rounding error by 1 / sqrt(epsilon)."""
-    monkeypatch.setattr(engine, "TILE_PROGRAM_WORK", 0)
-    monkeypatch.setattr(engine, "WHOLE_PROGRAM_WORK", 0)
     model = loaded("adalin")
     result = model.translate(np.full((*size, 3), 201, np.uint8), tile=tile)
     assert_array_equal(result, np.broadcast_to(result[0, 0], (*size, 3)))
-    assert not model.backend.engine("a2b").whole_programs
 
 
 def test_a_gpu_falls_back_to_tiles_unless_they_are_forbidden(loaded, monkeypatch):
     generator, pixels = loaded("cyclegan").backend.method.generators["a2b"], half_dark(20, 20)
-    runner, expected = engine.Engine(generator), by_keras(generator, pixels)
+    expected = by_keras(generator, pixels)
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda _: ["a GPU"])
+    runner = engine.Engine(generator)
 
     def exhausted(*_):
         raise tf.errors.ResourceExhaustedError(None, None, "out of memory")
 
-    runner.on_gpu = True
     monkeypatch.setattr(engine, "_statistics", exhausted)
     assert_allclose(runner.translate(pixels, Request()), expected, atol=TENTH_OF_A_GREY_LEVEL)
     with pytest.raises(UserError, match="--tile=0"):

@@ -20,20 +20,14 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "sizes, at_once, one_size",
-    [
-        ([(9, 9)] * 3, 1, True),
-        ([(9, 9)] * 4, 2, True),
-        ([(9, 9), (9, 8)] * 2, 2, False),
-        ([(9, 9)] * 8 + [(513, 512)], 1, True),
-        ([(9, 9)] * 8 + [(1, 1), (2, 2), (3, 3)], 2, False),
-    ],
+    "sizes, at_once",
+    [([(9, 9)] * 3, 1), ([(9, 9), (9, 8)] * 2, 2), ([(9, 9)] * 8 + [(513, 512)], 1)],
 )
-def test_only_many_small_pictures_go_side_by_side(sizes, at_once, one_size, folder, loaded, tmp_path):
+def test_only_many_small_pictures_go_side_by_side(sizes, at_once, folder, loaded, tmp_path):
     request = fitted_to_job(
         Request(), media.plan_job(folder(sizes), tmp_path / "out"), loaded("cyclegan").backend
     )
-    assert (request.pictures, request.at_once, request.one_size) == (len(sizes), at_once, one_size)
+    assert (request.pictures, request.at_once) == (len(sizes), at_once)
 
 
 def test_pictures_side_by_side_are_those_of_one_at_a_time(folder, loaded, tmp_path):

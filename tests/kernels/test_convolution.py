@@ -1,4 +1,6 @@
-"""Every fast form, and its gradients of first and second order, against the plain operators."""
+"""The compiled convolution, and its gradients of first and second order, against the plain operators."""
+
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -7,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.signal import correlate
 
-from tf_i2i import kernels
-from tf_i2i.kernels import Geometry, convolution, forms, kernel_gradient, slabs, winograd
+from tf_i2i import cores, kernels
+from tf_i2i.kernels import Geometry, tiled, tiling
+from tf_i2i.kernels.frozen import FrozenConvolution
 
 CASES = {
     "winograd": ((1, 17, 22, 64), 64, 3, Geometry(1, 1, reflect=True)),
@@ -18,8 +21,7 @@ CASES = {
     "winograd_dilated": ((1, 19, 21, 64), 64, 3, Geometry(1, 2, dilation=2)),
     "winograd_halving": ((2, 63, 70, 32), 128, 4, Geometry(2, 1, reflect=True)),
     "winograd_nearest": ((2, 31, 34, 128), 32, 3, Geometry(1, 1, upsampling="nearest")),
-    "long_rows": ((2, 5, 19, 5), 6, 3, Geometry(1, 1)),
-    "long_rows_nearest": ((1, 4, 17, 6), 5, 3, Geometry(1, 1, reflect=True, upsampling="nearest")),
+    "many_blocks": ((1, 45, 50, 24), 24, 3, Geometry()),
     "narrow": ((2, 9, 7, 5), 6, 3, Geometry(1, 1)),
     "narrow_dilated": ((2, 11, 10, 3), 5, 3, Geometry(1, 3, dilation=3)),
     "pointwise": ((2, 5, 7, 6), 5, 1, Geometry()),
@@ -41,17 +43,17 @@ def arguments(shape, filters, size, geometry):
     return [tf.constant(x, tf.float32) for x in (images, kernel / np.sqrt(kernel[..., 0].size), bias)]
 
 
-def with_gradients(geometry, second_order=False):
+def with_gradients(geometry, slope=None):
     def run(*inputs):
         with tf.GradientTape() as outer:
             outer.watch(inputs)
             with tf.GradientTape() as tape:
                 tape.watch(inputs)
-                outputs = kernels.convolve(*inputs[:2], geometry, inputs[2])
+                outputs = kernels.convolve(*inputs[:2], geometry, inputs[2], slope)
                 loss = tf.reduce_sum(tf.sin(outputs))
             first = tape.gradient(loss, inputs)
-            penalty = tf.reduce_sum(tf.square(first[0]))
-        return [outputs, *first, *(outer.gradient(penalty, inputs) if second_order else [])]
+            penalty = tf.add_n([tf.reduce_mean(tf.square(gradient)) for gradient in first])
+        return [outputs, *first, *outer.gradient(penalty, inputs)]
 
     return run
 
@@ -61,78 +63,75 @@ def assert_close(actual, expected):
         np.testing.assert_allclose(ours, plain, atol=5e-5 * np.abs(plain).max())
 
 
+@contextmanager
+def arranged(winograd=True, threads=1):
+    """As for a large picture, or a tiny one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tiling, "SPECTRUM_TILES", 0)
+        patch.setattr(tiling, "FEWEST_PIXELS", 0 if winograd else np.inf)
+        patch.setattr(tiled, "LEAST_SHARE", 1)
+        patch.setattr(cores, "for_each_operation", lambda: threads)
+        tiling.tiling.cache_clear()
+        yield
+    tiling.tiling.cache_clear()
+
+
 @pytest.mark.parametrize("name", CASES)
-def test_form_and_gradients_under_xla(name):
+@pytest.mark.parametrize("winograd, threads", [(True, 1), (True, 3), (False, 2)])
+def test_outputs_and_gradients(name, winograd, threads):
     inputs, run = arguments(*CASES[name]), with_gradients(CASES[name][-1])
-    assert_close(kernels.compiled(run, xla=True)(*inputs), run(*inputs))
+    with arranged(winograd, threads):
+        function = kernels.compiled(run).get_concrete_function(*inputs)
+    assert_close(function(*inputs), run(*inputs))
+    assert not any(op.type.startswith("Conv2D") for op in function.graph.get_operations())
 
 
-@pytest.mark.parametrize("name", ["winograd", "narrow", "one_output", "strided"])
-def test_second_order_kernel_by_kernel(name, monkeypatch):
-    monkeypatch.setattr(forms, "SMALLEST_FUSED", 1)
-    inputs, run = arguments(*CASES[name]), with_gradients(CASES[name][-1], second_order=True)
-    assert_close(kernels.compiled(run)(*inputs), run(*inputs))
+@pytest.mark.parametrize("name", ["narrow", "few_outputs", "strided", "transposed", "nearest_reflected"])
+@pytest.mark.parametrize("slope", [0.0, 0.2])
+def test_with_a_relu(name, slope):
+    inputs, run = arguments(*CASES[name]), with_gradients(CASES[name][-1], slope)
+    with arranged(threads=2):
+        assert_close(kernels.compiled(run)(*inputs), run(*inputs))
 
 
-@pytest.fixture
-def as_if_large(monkeypatch):
-    monkeypatch.setattr(kernel_gradient, "ROW_SLAB_BYTES", 6000)
-    monkeypatch.setattr(slabs, "SLAB_BYTES", 1)
-    monkeypatch.setattr(winograd, "ONE_SLAB_BYTES", 0)
-    monkeypatch.setattr(convolution, "SMALL_MAP", 0)
+@pytest.mark.parametrize("name", CASES)
+def test_frozen_weights_serve_several_sizes(name):
+    geometry = CASES[name][-1]
+    images, kernel, bias = (tensor.numpy() for tensor in arguments(*CASES[name]))
+    convolve = FrozenConvolution(kernel, bias, geometry)
+    for part in images, images[:1, :4, :4], images[:, 1:]:
+        assert_close([convolve(part)], [kernels.convolve(part, kernel, geometry, bias)])
 
 
-@pytest.mark.parametrize("name", ["winograd", "winograd_batch", "strided", "strided_4x4", "long_rows"])
-def test_slabs(name, as_if_large):
-    inputs, run = arguments(*CASES[name]), with_gradients(CASES[name][-1])
-    assert_close(kernels.compiled(run, xla=True)(*inputs), run(*inputs))
-
-
-@pytest.mark.parametrize("stride", [1, 2])
-def test_the_gradient_penalty_of_a_wide_critic_crosses_slabs(stride, as_if_large, monkeypatch):
-    monkeypatch.setattr(forms, "SMALLEST_FUSED", 1)
-    inputs = arguments((1, 21, 18, 64), 64, 3, Geometry(stride, 1))
-    run = with_gradients(Geometry(stride, 1), second_order=True)
-    assert_close(kernels.compiled(run)(*inputs), run(*inputs))
-
-
-def test_a_spectrum_is_shared_until_its_variable_is_written():
-    geometry = CASES["winograd"][-1]
-    images, first, _ = arguments(*CASES["winograd"])
-    kernel = tf.Variable(first)
-
-    def run():
-        before = [kernels.convolve(x, tf.convert_to_tensor(kernel), geometry) for x in (images, -images)]
-        kernel.assign(tf.square(first))
-        return [*before, kernels.convolve(images, tf.convert_to_tensor(kernel), geometry)]
-
-    expected, function = run(), kernels.compiled(run).get_concrete_function()
-    kernel.assign(first)
-    assert_close(function(), expected)
-    calls = [op.get_attr("f").name for op in function.graph.get_operations() if "Call" in op.type]
-    assert sum("spectrum" in name for name in calls) == 2
-
-
-@settings(max_examples=40)
+@settings(max_examples=60)
 @given(
-    shape=st.tuples(st.integers(1, 2), st.integers(9, 15), st.integers(9, 22), st.sampled_from([2, 6])),
-    filters=st.sampled_from([1, 5]),
-    size=st.integers(1, 5),
-    spacing=st.sampled_from([(1, 1), (2, 1), (3, 1), (1, 2)]),
+    shape=st.tuples(st.integers(1, 2), st.integers(17, 21), st.integers(17, 26), st.integers(1, 35)),
+    filters=st.integers(1, 35),
+    size=st.integers(1, 9),
+    spacing=st.sampled_from([(1, 1), (2, 1), (3, 1), (1, 2), (2, 2)]),
     padding=st.integers(0, 3),
     reflect=st.booleans(),
-    wide=st.booleans(),
-    small_map=st.sampled_from([0, 800]),
+    winograd=st.booleans(),
+    threads=st.sampled_from([1, 5]),
 )
-def test_any_geometry(shape, filters, size, spacing, padding, reflect, wide, small_map):
+def test_any_geometry(shape, filters, size, spacing, padding, reflect, winograd, threads):
     geometry = Geometry(spacing[0], padding, reflect, spacing[1])
     inputs, run = arguments(shape, filters, size, geometry), with_gradients(geometry)
-    with pytest.MonkeyPatch.context() as patch, forms.forms("under_xla"):
-        patch.setattr(convolution, "SMALL_MAP", small_map)
-        if wide:
-            patch.setattr(convolution, "WINOGRAD_FROM", dict.fromkeys((2, 3, 4), (0, 0)))
-        fast = run(*inputs)
-    assert_close(fast, run(*inputs))
+    with arranged(winograd, threads):
+        assert_close(kernels.compiled(run)(*inputs), run(*inputs))
+
+
+def test_a_3x3_kernel_takes_a_quarter_of_the_multiplications():
+    plan = tiling.tiling(Geometry(1, 1), (1, 64, 64, 16), (3, 3, 16, 16))
+    assert plan.tiles.size == 64 * 64 * 9 // 4
+
+
+def test_channels_that_do_not_fit_the_kernel_are_refused():
+    images, kernel, bias = arguments(*CASES["narrow"])
+    with pytest.raises(ValueError, match="4 channels"):
+        kernels.compiled(kernels.convolve)(images[..., 1:], kernel, Geometry(), bias)
+    with pytest.raises(ValueError, match="4 channels"):
+        FrozenConvolution(kernel.numpy(), bias.numpy(), Geometry())(images.numpy()[..., 1:])
 
 
 def test_the_plain_operator_is_a_padded_correlation():

@@ -1,41 +1,32 @@
-"""Runs one generator on a picture of any size, in whichever of three ways suits it.
+"""Runs one generator on a picture of any size, in whichever of two ways suits it.
 
-- In tiles, on a CPU: any size, in bounded memory, with a few programs for all sizes.
-- As one XLA program, for the first few small sizes of a long job, where it is faster than tiles.
+- In tiles, on a CPU: any size, in bounded memory, with the same compiled loops for all sizes.
 - Whole, through the Keras layers: on a GPU while the picture fits, and where tiles are forbidden.
 
-They agree to rounding. A size never changes its way, so a repeated call gives the same pixels.
+They agree to rounding.
 """
 
 import math
-import threading
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i import kernels
 from tf_i2i.cores import picture_threads
 from tf_i2i.errors import UserError
-from tf_i2i.inference import programs
+from tf_i2i.inference import convolved
 from tf_i2i.inference.any_size import padded_side
 from tf_i2i.inference.backend import Progress, Request
-from tf_i2i.inference.convolved import Convolved
 from tf_i2i.inference.maps import Map, Moments, Pixels, Tiled, as_slice
-from tf_i2i.inference.pacing import MOST_WHOLE_PROGRAMS, SMALL_PIXELS
 from tf_i2i.inference.sweeps import Plan
 from tf_i2i.inference.unrolling import Adjust, Unrolled
-from tf_i2i.layers import Convolution, Normalization, statistics_from
+from tf_i2i.layers import Normalization, statistics_from
 from tf_i2i.media.colour import quantize
 from tf_i2i.networks.generator import Generator
 
 TILE_VALUES = 1 << 19
 """About what a tile holds, to stay in a core's cache."""
-TILE_PROGRAM_WORK, WHOLE_PROGRAM_WORK = 4e10, 5e11
-"""The work after which a compilation has paid for itself."""
 PROGRESS_FROM_PIXELS = 4_000_000
 
 
@@ -50,12 +41,8 @@ class Engine:
         self.generator = generator
         self.unrolled = Unrolled(generator)
         self.on_gpu = bool(tf.config.get_visible_devices("GPU"))
-        # The spare one fills the gaps in which the others wait for each other's share of an operation.
-        self.threads = ThreadPoolExecutor(picture_threads() + 1)
-        self.compiling = threading.Lock()
-        self.weights = cache(programs.prepared_weights)
-        self.tile_programs: dict[tuple[programs.Form, Convolution], programs.Program] = {}
-        self.whole_programs: dict[tuple[int, int], programs.Program] = {}
+        self.threads = ThreadPoolExecutor(picture_threads())
+        self.programs = cache(partial(convolved.program, on_gpu=self.on_gpu))
         # Once glibc has seen a block this large freed, it stops returning tiles' memory to the kernel.
         np.empty(31 << 20, np.uint8)
 
@@ -64,13 +51,6 @@ class Engine:
         margins = [(0, padded_side(self.generator, side) - side) for side in pixels.shape[:2]]
         source = Pixels(np.pad(pixels, [*margins, (0, 0)], "reflect") if np.any(margins) else pixels)
         result = np.empty_like(pixels)
-        if source.of_blank_picture or self.on_gpu:
-            request = replace(request, pictures=0)
-
-        with self.compiling:
-            program = adjust is _unchanged and self._whole_program(source, request)
-        if program:
-            return _run_whole(program, source, request, result)
         if not source.of_blank_picture and (request.tile == 0 or (request.tile is None and self.on_gpu)):
             try:
                 with statistics_from(partial(_statistics, adjust)):
@@ -80,8 +60,6 @@ class Engine:
                     raise UserError("the picture does not fit in memory whole; leave out --tile=0") from error
 
         maps = self.maps(source, request, adjust)
-        with self.compiling:
-            self._compile_tiles(_convolved(maps), request.pictures)
         output = _Output(maps[-1], result, _tile_side(request.tile, 16, 1))
         for share in Plan.choose([*maps, output]).run(self.threads.map if request.at_once == 1 else map):
             if math.prod(source.size) >= PROGRESS_FROM_PIXELS:
@@ -89,36 +67,8 @@ class Engine:
         return result
 
     def maps(self, source: Map, request: Request, adjust: Adjust = _unchanged) -> list[Map]:
-        return self.unrolled.maps(source, request.code, partial(_tile_side, request.tile), adjust)
-
-    def _whole_program(self, source: Map, request: Request) -> programs.Program | None:
-        size = source.size
-        if request.tile or not (request.pictures and request.one_size) or math.prod(size) > SMALL_PIXELS:
-            return None
-        if size not in self.whole_programs and len(self.whole_programs) < MOST_WHOLE_PROGRAMS:
-            maps = _convolved(self.maps(source, request))
-            if request.pictures * sum(map_.work for map_ in maps) > WHOLE_PROGRAM_WORK:
-                fast = {one.layer: partial(_convolve, one.geometry, self.weights(one.layer)) for one in maps}
-                function = kernels.compiled(partial(self.unrolled.replay, fast), xla=True)
-                shapes = [(1, *size, 3), *(code.shape for code in self.unrolled.inputs[1:])]
-                self.whole_programs[size] = function.get_concrete_function(*map(tf.TensorSpec, shapes))
-        return self.whole_programs.get(size)
-
-    def _compile_tiles(self, maps: list[Convolved], pictures: int) -> None:
-        """Gives a program to the forms that have enough work ahead."""
-        work: Counter[programs.Form] = Counter()
-        for map_ in maps:
-            work[map_.form] += round(map_.work * pictures)
-        new = {}
-        for map_ in maps:
-            if work[map_.form] > TILE_PROGRAM_WORK and map_.fills(*map_.extent((0, 0))):
-                key = map_.form, map_.layer
-                if key not in self.tile_programs:
-                    new[map_.form] = self.tile_programs[key] = map_.form.program(self.weights(map_.layer))
-                map_.program = self.tile_programs[key]
-        # Side by side, as one compilation uses one core.
-        list(
-            self.threads.map(lambda form: new[form](*(tf.zeros(x.shape, x.dtype) for x in form.inputs)), new)
+        return self.unrolled.maps(
+            source, request.code, self.programs, partial(_tile_side, request.tile), adjust
         )
 
 
@@ -133,24 +83,16 @@ class _Output(Tiled):
         return _write(self.sources[0].copy(rows, columns), self.pixels[as_slice(rows), as_slice(columns)])
 
 
-def _convolved(maps: list[Map]) -> list[Convolved]:
-    return [map_ for map_ in maps if isinstance(map_, Convolved)]
-
-
-def _run_whole(function: programs.Program, source: Map, request: Request, result: np.ndarray) -> np.ndarray:
+def _run_whole(generator: Generator, source: Map, request: Request, result: np.ndarray) -> np.ndarray:
     inputs = [source.copy(range(source.size[0]), range(source.size[1]))]
     inputs += [] if request.code is None else [request.code]
-    outputs = np.asarray(function(*(tf.constant(values[None]) for values in inputs)), np.float32)
+    outputs = np.asarray(generator(*(tf.constant(values[None]) for values in inputs)), np.float32)
     return _write(outputs[0, : result.shape[0], : result.shape[1]], result)
 
 
 def _write(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     pixels[...] = quantize(values * 0.5 + 0.5, pixels.dtype)
     return pixels
-
-
-def _convolve(geometry: kernels.Geometry, weights: list[tf.Tensor], images: tf.Tensor) -> tf.Tensor:
-    return programs.convolve(geometry, images, *weights)
 
 
 def _tile_side(tile: int | None, values: float, stride: float) -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from tf_i2i.config import flatten
-from tf_i2i.cores import one_core_for_each_operation, picture_threads, usable_cores
+from tf_i2i.cores import picture_threads
 from tf_i2i.inference.backend import Backend, PixelFunction, Request, is_blank
 from tf_i2i.inference.instant import Instant
 from tf_i2i.inference.smoothing import Smoother
@@ -53,8 +53,6 @@ class StoredBackend(Backend):
         return 1 if self._instant_for(request) else picture_threads()
 
     def prepare(self, request: Request) -> None:
-        if request.at_once == usable_cores():
-            one_core_for_each_operation()
         if not self._instant_for(request):
             self.engine(request.direction)
 

@@ -1,6 +1,6 @@
 """A generator's own `call`, replayed on lazy maps, so that no network is written twice."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from types import MethodType
 from typing import Any
@@ -9,13 +9,14 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i.inference.convolved import convolved
+from tf_i2i.inference.convolved import Convolved, Program
 from tf_i2i.inference.maps import Held, Map, Moments, Normalized, Pointwise, Resized, Tiled
 from tf_i2i.layers import Block, Convolution, Normalization, Resize
 from tf_i2i.networks.generator import Generator, Network
 
 Adjust = Callable[[Normalization, np.ndarray, np.ndarray], Moments]
 """From a norm layer and the mean and variance of its input, [C] each, to those that it should use."""
+Programs = Callable[[Convolution], Program]
 TileSide = Callable[[float, float], int]
 
 
@@ -29,7 +30,9 @@ class Unrolled:
         self.steps: dict[int, Any] = {}
         self._visit(self.output)
 
-    def maps(self, source: Map, code: np.ndarray | None, side: TileSide, adjust: Adjust) -> list[Map]:
+    def maps(
+        self, source: Map, code: np.ndarray | None, programs: Programs, side: TileSide, adjust: Adjust
+    ) -> list[Map]:
         """Every map of one picture, each after its sources, and the output last. Nothing is computed yet."""
         maps: list[Map] = [source]
         values: dict[int, Any] = {id(self.inputs[0]): maps[0]}
@@ -38,17 +41,9 @@ class Unrolled:
         for key, node in self.steps.items():
             call = _Call(node.operation, *node.arguments.fill_in(values))
             if call.sources:
-                maps += call.as_maps(node.outputs[0].shape[-1], side, adjust)
+                maps += call.as_maps(node.outputs[0].shape[-1], programs, side, adjust)
             values[key] = maps[-1] if call.sources else call.run()
         return maps
-
-    def replay(self, stand_ins: Mapping[Any, Callable[..., tf.Tensor]], *inputs: tf.Tensor) -> tf.Tensor:
-        """The generator on real tensors, with other functions standing in for some of its layers."""
-        values = dict(zip(map(id, self.inputs), inputs, strict=True))
-        for key, node in self.steps.items():
-            arguments, keywords = node.arguments.fill_in(values)
-            values[key] = stand_ins.get(node.operation, node.operation.call)(*arguments, **keywords)
-        return values[id(self.output)]
 
     def _visit(self, tensor: keras.KerasTensor) -> None:
         if id(tensor) not in self.steps and not any(tensor is given for given in self.inputs):
@@ -100,11 +95,11 @@ class _Call:
             out[...] = np.reshape(result, out.shape)
         return result
 
-    def as_maps(self, channels: int, side: TileSide, adjust: Adjust) -> list[Map]:
+    def as_maps(self, channels: int, programs: Programs, side: TileSide, adjust: Adjust) -> list[Map]:
         operation, source = self.operation, self.sources[0]
         plain_side = side(channels, source.stride)
         if isinstance(operation, Convolution):
-            return [convolved(source, operation, side)]
+            return [Convolved(source, operation, programs(operation), side)]
         if isinstance(operation, Resize):
             height, width = map(operation.side, self.sources[1].size)
             return [Resized(source, (height, width), plain_side)]

@@ -34,11 +34,14 @@ def rewrites(tensor: Any) -> bool:
     return _mode.get() == "under_xla" and _suits(tensor)
 
 
+def runs_loops(tensor: Any) -> bool:
+    """Whether work on this tensor should go to the compiled loops."""
+    return _mode.get() == "kernel_by_kernel" and _suits(tensor) and tf.inside_function()
+
+
 def fuses(tensor: Any) -> bool:
-    """Whether work on this tensor should be handed to `fused`."""
-    return (
-        _mode.get() == "kernel_by_kernel" and _suits(tensor) and tensor.shape.num_elements() >= SMALLEST_FUSED
-    )
+    """Whether it should be handed to `fused`."""
+    return runs_loops(tensor) and tensor.shape.num_elements() >= SMALLEST_FUSED
 
 
 def _suits(tensor: Any) -> bool:

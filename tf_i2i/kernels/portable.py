@@ -15,7 +15,7 @@ import tensorflow as tf
 from tf_i2i import phases
 
 if TYPE_CHECKING:
-    from tf_i2i.kernels.convolution import Geometry
+    from tf_i2i.kernels.geometry import Geometry
 
 active: ContextVar[Portable | None] = ContextVar("portable", default=None)
 

@@ -66,6 +66,8 @@ class ConvBlock(Block):
         self.slope = slope
 
     def call(self, features: tf.Tensor, style: Style = ()) -> tf.Tensor:
+        if not self.norm and fuses(features):
+            return self.convolution(features, slope=self.slope)
         features = self.convolution(features)
         if self.norm and fuses(features):
             return self.norm(features, *style, slope=self.slope)

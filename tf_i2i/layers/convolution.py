@@ -15,6 +15,7 @@ class Convolution(keras.layers.Layer):
     `padding` is per side, and defaults to what keeps the size at stride 1; TensorFlow's "same" is
     lopsided for strided and even kernels. `upsampling` doubles the size with a 3×3 kernel.
     `deviation` is that of the first weights; None is He's, which keeps a signal's strength through a ReLU.
+    A call's `slope` applies a leaky ReLU in the same pass over the features.
     """
 
     def __init__(
@@ -52,18 +53,10 @@ class Convolution(keras.layers.Layer):
             )
             self.bias = self.add_weight(name="bias", shape=(self.filters,), initializer="zeros")
 
-    def call(self, images: tf.Tensor) -> tf.Tensor:
+    def call(self, images: tf.Tensor, slope: float | None = None) -> tf.Tensor:
         kernel, bias = map(tf.convert_to_tensor, (self.kernel, self.bias))
-        return convolve(images, kernel, self.geometry, bias)
+        return convolve(images, kernel, self.geometry, bias, slope)
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        def side(size: int) -> int:
-            geometry = self.geometry
-            span = geometry.dilation * (self.kernel_size - 1) + 1
-            return (
-                2 * size
-                if geometry.upsampling
-                else (size + 2 * geometry.padding - span) // geometry.stride + 1
-            )
-
-        return (input_shape[0], *(size and side(size) for size in input_shape[1:3]), self.filters)
+        sides = (side and self.geometry.output_side(side, self.kernel_size) for side in input_shape[1:3])
+        return (input_shape[0], *sides, self.filters)

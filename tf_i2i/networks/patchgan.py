@@ -35,7 +35,7 @@ class PatchGAN(_Stack):
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
-class PatchCritic(_Stack):
+class PatchCritic(Network):
     """The single-pair method's critic. Each score sees 11×11 pixels.
 
     Without `norm` it is unpadded too, and starts from He's weights, which keep the signal's scale.
@@ -43,15 +43,18 @@ class PatchCritic(_Stack):
 
     def __init__(self, channels: int = 32, norm: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.body = []
-        for index in range(4):
-            name = f"layer_{index}"
-            if norm:
-                self.body.append(ConvBlock(channels, 3, "affine_instance", 0.2, name=name))
-            else:
-                convolution = Convolution(channels, 3, padding=0, deviation=None, name=name)
-                self.body += [convolution, keras.layers.Activation(lambda features: rectify(features, 0.2))]
-        self.body.append(Convolution(1, 3, padding=int(norm), name="score"))
+        self.hidden = [
+            ConvBlock(channels, 3, "affine_instance", 0.2, name=name)
+            if norm
+            else Convolution(channels, 3, padding=0, deviation=None, name=name)
+            for name in ("layer_0", "layer_1", "layer_2", "layer_3")
+        ]
+        self.score = Convolution(1, 3, padding=int(norm), name="score")
+
+    def call(self, images: tf.Tensor) -> tf.Tensor:
+        for layer in self.hidden:
+            images = layer(images, slope=0.2) if isinstance(layer, Convolution) else layer(images)
+        return tf.cast(self.score(images), tf.float32)
 
 
 @keras.saving.register_keras_serializable("tf_i2i")

@@ -52,7 +52,7 @@ class VGG(Network):
         taps, spacing = {}, 1
         for block, (convolutions, stride) in enumerate(zip(self.blocks, (*self.strides, 0), strict=True), 1):
             for index, convolution in enumerate(convolutions, 1):
-                taps[f"relu{block}_{index}"] = features = tf.nn.relu(convolution(features))
+                taps[f"relu{block}_{index}"] = features = convolution(features, slope=0.0)
             if stride:
                 features = max_pool(features, stride, spacing)
                 spacing *= 2 // stride

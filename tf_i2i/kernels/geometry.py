@@ -1,0 +1,28 @@
+"""Where a kernel is applied."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from tf_i2i.kernels import pixels
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Padding is per side, as in PyTorch."""
+
+    stride: int = 1
+    padding: int = 0
+    reflect: bool = False
+    dilation: int = 1
+    upsampling: Literal["transposed", "nearest"] | None = None
+
+    def padded(self, grid: np.ndarray) -> np.ndarray:
+        margin = self.padding, self.padding
+        return pixels.pad(grid, margin, margin, "reflect" if self.reflect else "constant")
+
+    def output_side(self, side: int, kernel_size: int) -> int:
+        if self.upsampling:
+            return 2 * side
+        return (side + 2 * self.padding - self.dilation * (kernel_size - 1) - 1) // self.stride + 1

@@ -1,0 +1,89 @@
+"""Compiles loops once for this processor, keeps the machine code on disk, and calls it on NumPy arrays.
+
+Such a function gets its arrays, outputs last, as `Arguments`. It checks no index, so its callers must be right.
+"""
+
+import ctypes
+import functools
+import hashlib
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic, register_jitable
+
+type Arguments = Any
+"""Points to a record of RECORD integers for each array: its address and its sides, after ones."""
+type Loops = Callable[[Arguments], None]
+
+NOTHING = np.zeros((0, 1), np.float32)
+RANK = 5
+RECORD = 1 + RANK
+ENTRY = types.intp(types.CPointer(types.intp))
+"""Returns whether memory ran out."""
+SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).digest()
+_compiling = threading.Lock()
+
+
+@register_jitable
+def floats(arguments: Arguments, index: int) -> np.ndarray:
+    """A float32 array, as a matrix with the same last axis."""
+    record, rows = index * RECORD, 1
+    for axis in range(1, RANK):
+        rows *= arguments[record + axis]
+    return numba.carray(pointer(arguments[record]), (rows, arguments[record + RANK]), np.float32)
+
+
+@register_jitable
+def integers(arguments: Arguments, index: int) -> np.ndarray:
+    """An int32 array, with four axes."""
+    last = index * RECORD + RANK
+    shape = arguments[last - 3], arguments[last - 2], arguments[last - 1], arguments[last]
+    return numba.carray(pointer(arguments[index * RECORD]), shape, np.int32)
+
+
+@intrinsic
+def pointer(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
+        return builder.inttoptr(values[0], context.get_value_type(types.voidptr))
+
+    return types.voidptr(types.intp), generate
+
+
+def run(loops: Loops, *arrays: np.ndarray) -> None:
+    """On contiguous arrays. Other threads run meanwhile."""
+    records = np.array([(one.ctypes.data, *[1] * (RANK - one.ndim), *one.shape) for one in arrays], np.intp)
+    if machine_code(loops).ctypes(records.ctypes.data_as(ctypes.POINTER(ctypes.c_ssize_t))):
+        raise MemoryError
+
+
+def machine_code(loops: Loops) -> Any:
+    """`loops` is a module's own function, under `register_jitable`."""
+    with _compiling:
+        return _entry(loops)
+
+
+@functools.cache
+def _entry(loops: Loops) -> Any:
+    def entry(arguments: Arguments) -> int:
+        try:
+            loops(arguments)
+        except Exception:
+            return 1
+        return 0
+
+    return stored(entry, loops.__name__, ENTRY)
+
+
+def stored(function: Any, name: str, signature: Any) -> Any:
+    """`function` as a C function, from Numba's cache if it is there."""
+    # The cache knows a function by its name, and watches only the file that it stands in.
+    function.__qualname__ = f"{name}_{SOURCES.hex()[:12]}"
+    try:
+        return numba.cfunc(signature, cache=True)(function)
+    except RuntimeError, OSError:  # No folder can be written.
+        return numba.cfunc(signature)(function)

@@ -1,0 +1,171 @@
+"""Every geometry as an unstrided convolution between groups of pixels, cut into tiles for the compiled loops.
+
+A stride gathers each block of inputs into a group, an enlargement spreads a group over a block of outputs,
+and a large kernel is cut into a group of smaller ones. Where that leaves a side of 2, 3 or 4, Winograd's minimal
+filtering (Lavin and Gray 2016) gives 5×5, 4×4 or 3×3 outputs from a 6×6 tile, with 36 multiplications for
+each pair of channels where the direct sum takes 100, 144 or 144.
+"""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from tf_i2i.kernels.geometry import Geometry
+from tf_i2i.kernels.loops.packing import FEW, pitch
+from tf_i2i.kernels.loops.tiles import TILE
+from tf_i2i.kernels.pixels import ZERO, numbers, pad
+from tf_i2i.phases import NEAREST_TAPS, TRANSPOSED_TAPS
+
+NEAREST_PHASES = np.einsum("piy,qjx->ijpqyx", NEAREST_TAPS, NEAREST_TAPS).reshape(2, 2, 4, 3, 3)
+LARGEST_KERNEL = 4
+FEWEST_PIXELS = 100
+"""A tiny picture's maps can be flat. Winograd rounds each pixel differently, which norms would blow up."""
+SPECTRUM_TILES = 10
+"""Preparing a kernel takes about as long as applying it to this many tiles."""
+
+type Grids = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""The numbers of the inputs and the outputs, [N, H, W, groups], and of the taps, [k, k, groups in, groups out]."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tiling:
+    tiles: np.ndarray
+    """The pixels that are read: [tiles, groups, side, side]."""
+    places: np.ndarray
+    """Likewise those that are written."""
+    taps: np.ndarray
+    """[groups read, groups written, side, side]."""
+    read: tuple[int, ...]
+    """[N, H, W, C]."""
+    written: tuple[int, ...]
+
+    @functools.cached_property
+    def transposed(self) -> Self:
+        return type(self)(self.places, self.tiles, self.taps.swapaxes(0, 1), self.written, self.read)
+
+    @functools.cached_property
+    def kernel_rows(self) -> np.ndarray:
+        """For each lane of the inputs, the rows that it meets in the kernel as a [taps * C, K] matrix."""
+        groups, channels = len(self.taps), self.read[-1]
+        lanes = numbers(pitch(groups, channels), 1, 1, 1)
+        rows = np.where(
+            (self.taps[:, None] == ZERO) | (lanes >= channels), ZERO, self.taps[:, None] * channels + lanes
+        )
+        return np.ascontiguousarray(np.concatenate(rows)[: (groups - 1) * len(lanes) + channels])
+
+    @property
+    def finishes(self) -> bool:
+        """Whether the loops can add a bias and apply a ReLU."""
+        return pitch(self.places.shape[1], self.written[-1]) > FEW
+
+    def bands(self, count: int) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+        """The tiles and places of `count` runs of the written pixels, each numbered from 0, and its length."""
+        for start, stop in pairwise(np.linspace(0, np.prod(self.written[:3]), count + 1).astype(np.int32)):
+            inside = (self.places >= start) & (self.places < stop)
+            wanted = inside.any(axis=(1, 2, 3))
+            yield self.tiles[wanted], np.where(inside, self.places - start, ZERO)[wanted], int(stop - start)
+
+
+@functools.lru_cache(maxsize=64)
+def tiling(geometry: Geometry, shape: tuple[int, ...], kernel_shape: tuple[int, ...]) -> Tiling:
+    """For [N, H, W, C] inputs, and a kernel that is not yet `phased`."""
+    size, _, channels, filters = kernel_shape
+    if geometry.upsampling == "transposed":
+        channels, filters = filters, channels
+    if shape[-1] != channels or min(geometry.output_side(side, size) for side in shape[1:3]) < 1:
+        raise ValueError(
+            f"a kernel of {kernel_shape} does not fit {shape[1]}×{shape[2]} pixels of {shape[3]} channels"
+        )
+    written = (shape[0], *(geometry.output_side(side, size) for side in shape[1:3]), filters)
+    inputs, outputs, taps = _unstrided(geometry, numbers(*shape[:3]), numbers(*written[:3]), size)
+    if LARGEST_KERNEL < len(taps) <= 2 * LARGEST_KERNEL:
+        inputs, outputs, taps = _quartered(inputs, outputs, taps, filters <= FEW < shape[-1])
+    tile, step = TILE, TILE + 1 - len(taps)
+    if not _suits_winograd(outputs, len(taps)):
+        windows = _windows(inputs, len(taps), 1, outputs.shape[1:3]).transpose(0, 2, 3, 1)
+        inputs, taps = windows.reshape(*outputs.shape[:3], -1), taps.reshape(1, 1, -1, taps.shape[-1])
+        tile = step = 1
+    counts = _counts(outputs, step)
+    tiles, places = _windows(inputs, tile, step, counts), _windows(outputs, step, step, counts)
+    return Tiling(tiles, places, taps.transpose(2, 3, 0, 1), shape, written)
+
+
+def phased(kernel: Any, geometry: Geometry, einsum: Callable[..., Any]) -> Any:
+    """The kernel with the channels in and out last, and for nearest upsampling with the taps of each output."""
+    if geometry.upsampling == "nearest":
+        return einsum("ijpyx,yxck->ijpck", NEAREST_PHASES, kernel)
+    return einsum("yxkc->yxck", kernel) if geometry.upsampling else kernel
+
+
+def _unstrided(geometry: Geometry, inputs: np.ndarray, outputs: np.ndarray, size: int) -> Grids:
+    if (
+        geometry.upsampling == "nearest"
+    ):  # 2×2 doubled pixels give the four outputs around their shared corner.
+        inputs = pad(inputs, (1, 1), (1, 1), "edge" if geometry.reflect else "constant")
+        return inputs[..., None], _blocks(pad(outputs, (1, 1), (1, 1)), 2), numbers(2, 2, 1, 4)
+    if geometry.upsampling == "transposed":
+        taps = np.einsum("pay,qbx,yx->abpq", TRANSPOSED_TAPS, TRANSPOSED_TAPS, numbers(3, 3) - ZERO) + ZERO
+        return (
+            pad(inputs, (0, 1), (0, 1))[..., None],
+            _blocks(outputs, 2),
+            taps.astype(np.int32).reshape(2, 2, 1, 4),
+        )
+    inputs, taps = geometry.padded(inputs), numbers(1, size, size)
+    if geometry.stride == 1:  # A dilated convolution is a plain one on each of the interleaved sub-grids.
+        inputs, outputs = (
+            np.concatenate(np.unstack(_blocks(grid, geometry.dilation), axis=-1))
+            for grid in (inputs, outputs)
+        )
+    else:
+        spread = np.full((1, *[(size - 1) * geometry.dilation + 1] * 2), ZERO)
+        spread[:, :: geometry.dilation, :: geometry.dilation], taps = taps, spread
+    return _blocks(inputs, geometry.stride), outputs[..., None], _blocks(taps, geometry.stride)[0, ..., None]
+
+
+def _quartered(inputs: np.ndarray, outputs: np.ndarray, taps: np.ndarray, by_outputs: bool) -> Grids:
+    """The kernel's four corners, on four shifted copies of the inputs or, if they are narrower, of the outputs."""
+    side, shift = LARGEST_KERNEL, len(taps) - LARGEST_KERNEL
+    corners, rest = [], taps.copy()
+    for y, x in product((0, shift), repeat=2):
+        corners.append(rest[y : y + side, x : x + side].copy())
+        rest[y : y + side, x : x + side] = ZERO
+    if by_outputs:
+        copies = [
+            pad(outputs[..., 0], (y, shift - y), (x, shift - x)) for y, x in product((0, shift), repeat=2)
+        ]
+        return inputs, np.stack(copies, -1), np.concatenate(corners, 3)
+    height, width = inputs.shape[1] - shift, inputs.shape[2] - shift
+    copies = [inputs[:, y : y + height, x : x + width] for y, x in product((0, shift), repeat=2)]
+    return np.concatenate(copies, -1), outputs, np.concatenate(corners, 2)
+
+
+def _suits_winograd(outputs: np.ndarray, size: int) -> bool:
+    pixels = outputs[..., 0].size
+    if not 1 < size <= LARGEST_KERNEL or pixels < FEWEST_PIXELS:
+        return False
+    tiles = len(outputs) * np.prod(_counts(outputs, TILE + 1 - size))
+    return bool(TILE**2 * (tiles + SPECTRUM_TILES) < size**2 * (pixels + SPECTRUM_TILES))
+
+
+def _counts(grid: np.ndarray, step: int) -> list[int]:
+    return [-(-side // step) for side in grid.shape[1:3]]
+
+
+def _blocks(grid: np.ndarray, side: int) -> np.ndarray:
+    """[N, H, W] as [N, H / side, W / side, side²]."""
+    counts = _counts(grid, side)
+    return _windows(grid[..., None], side, side, counts).reshape(len(grid), *counts, -1)
+
+
+def _windows(grid: np.ndarray, side: int, step: int, counts: Sequence[int]) -> np.ndarray:
+    """[N, H, W, groups] as [windows, groups, side, side], with `counts` of them down and across."""
+    height, width = ((count - 1) * step + side for count in counts)
+    filled = np.full((len(grid), height, width, grid.shape[-1]), ZERO, np.int32)
+    filled[:, : grid.shape[1], : grid.shape[2]] = grid[:, :height, :width]
+    windows = sliding_window_view(filled, (side, side), axis=(1, 2))[:, ::step, ::step]
+    return np.ascontiguousarray(windows.reshape(-1, *windows.shape[3:]))
