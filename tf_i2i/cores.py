@@ -23,4 +23,5 @@ def one_core_for_each_operation() -> None:
 
 
 def for_each_operation() -> int:
-    return int(os.environ.get("TF_NUM_INTRAOP_THREADS", 0)) or usable_cores()
+    """How many cores one of TensorFlow's operations may use."""
+    return int(os.environ.get("TF_NUM_INTRAOP_THREADS") or 0) or usable_cores()

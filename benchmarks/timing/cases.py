@@ -81,7 +81,10 @@ CASES: dict[str, Callable[[Bench], Timings]] = {
     },
     "step/gatys": partial(gatys_iteration, (384, 512)),
     "translate/gatys_feedforward/512": partial(translation, "gatys_feedforward", (512, 512)),
-    "command/folder/200": partial(folder_command, "cyclegan", 200),
+    **{
+        f"command/folder/{model}": partial(folder_command, model, 200)
+        for model in ("single_pair", "cyclegan", "chinese_painting")
+    },
     "command/photo/chinese_painting": partial(photo_command, "chinese_painting", (768, 1024)),
     "command/photo/cyclegan": partial(photo_command, "cyclegan", (384, 512)),
     "score/pair": pair_scores,

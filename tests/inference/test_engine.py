@@ -24,7 +24,7 @@ def half_dark(height, width):
 
 
 def ending_in_a_copy(every):
-    return [*every, maps.Held(every[-1], 16)]
+    return [*every, maps.Held(every[-1], (16, 16))]
 
 
 def by_keras(generator, pixels, code=None):

@@ -39,7 +39,7 @@ class Request:
     """uint8 [H, W, 3] pictures with weights that sum to 1, if the back end `needs_style_pictures`."""
     progress: Callable[[Progress], None] = lambda _: None
     pictures: int = 100
-    """How many such pictures to expect, which says whether importing TensorFlow pays. A caller may be in a loop."""
+    """How many to expect, which says whether importing TensorFlow pays. A caller may be in a loop."""
     at_once: int = 1
     """How many of them are translated side by side, each in a thread."""
 

@@ -6,14 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from tf_i2i import kernels
-from tf_i2i.inference.maps import Map, Tiled, as_slice, overlap
+from tf_i2i.inference.maps import Cut, Map, Tiled, as_slice, overlap
 from tf_i2i.kernels.frozen import FrozenConvolution
 from tf_i2i.layers import Convolution
 
 type Program = Callable[[np.ndarray], np.ndarray]
 """Convolves a [1, H, W, C] window that holds its own padding."""
-WIDEST_CACHED = 256
-"""Each tile reads the whole kernel, which for a smaller one costs more than the cache saves."""
 
 
 def program(layer: Convolution, on_gpu: bool) -> Program:
@@ -25,16 +23,13 @@ def program(layer: Convolution, on_gpu: bool) -> Program:
 
 
 class Convolved(Tiled):
-    def __init__(
-        self, source: Map, layer: Convolution, program: Program, side: Callable[[float, float], int]
-    ) -> None:
-        """`side(values, stride)` picks the tiles from the values that one pixel touches, and its stride."""
+    def __init__(self, source: Map, layer: Convolution, program: Program, cut: Cut) -> None:
         self.layer, self.geometry, self.program = layer, layer.geometry, program
         step = 0.5 if self.geometry.upsampling else self.geometry.stride
         stride = source.stride * step
         height, width = (self.geometry.output_side(side, layer.kernel_size) for side in source.size)
-        values = min(max(layer.filters, source.channels * step**2), WIDEST_CACHED)
-        super().__init__([source], (height, width), layer.filters, side(values, stride))
+        tile_size = cut((height, width), max(layer.filters, source.channels * step**2), stride)
+        super().__init__([source], (height, width), layer.filters, tile_size)
         self.stride = stride
         self.products = source.channels * layer.kernel_size**2 * min(step, 1) ** 2
 

@@ -7,8 +7,10 @@ They agree to rounding.
 """
 
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -18,15 +20,18 @@ from tf_i2i.errors import UserError
 from tf_i2i.inference import convolved
 from tf_i2i.inference.any_size import padded_side
 from tf_i2i.inference.backend import Progress, Request
-from tf_i2i.inference.maps import Map, Moments, Pixels, Tiled, as_slice
+from tf_i2i.inference.maps import Map, Moments, Pixels, Size, Tiled, as_slice
 from tf_i2i.inference.sweeps import Plan
 from tf_i2i.inference.unrolling import Adjust, Unrolled
-from tf_i2i.layers import Normalization, statistics_from
+from tf_i2i.layers import Convolution, Normalization, statistics_from
 from tf_i2i.media.colour import quantize
 from tf_i2i.networks.generator import Generator
 
 TILE_VALUES = 1 << 19
 """About what a tile holds, to stay in a core's cache."""
+WIDEST_CACHED = 128
+"""Each tile reads the whole kernel, which for a smaller one costs more than the cache saves."""
+LOWEST_TILE = 32
 PROGRESS_FROM_PIXELS = 4_000_000
 
 
@@ -42,7 +47,7 @@ class Engine:
         self.unrolled = Unrolled(generator)
         self.on_gpu = bool(tf.config.get_visible_devices("GPU"))
         self.threads = ThreadPoolExecutor(picture_threads())
-        self.programs = cache(partial(convolved.program, on_gpu=self.on_gpu))
+        self.frozen = cache(self._freeze)
         # Once glibc has seen a block this large freed, it stops returning tiles' memory to the kernel.
         np.empty(31 << 20, np.uint8)
 
@@ -60,23 +65,24 @@ class Engine:
                     raise UserError("the picture does not fit in memory whole; leave out --tile=0") from error
 
         maps = self.maps(source, request, adjust)
-        output = _Output(maps[-1], result, _tile_side(request.tile, 16, 1))
+        output = _Output(maps[-1], result, _cut(request, source.size, 16, 1))
         for share in Plan.choose([*maps, output]).run(self.threads.map if request.at_once == 1 else map):
             if math.prod(source.size) >= PROGRESS_FROM_PIXELS:
                 request.progress(Progress(round(1000 * share), 1000))
         return result
 
     def maps(self, source: Map, request: Request, adjust: Adjust = _unchanged) -> list[Map]:
-        return self.unrolled.maps(
-            source, request.code, self.programs, partial(_tile_side, request.tile), adjust
-        )
+        return self.unrolled.maps(source, request.code, self.frozen, partial(_cut, request), adjust)
+
+    def _freeze(self, layer: Convolution | Normalization) -> Callable[..., Any]:
+        return convolved.program(layer, self.on_gpu) if isinstance(layer, Convolution) else layer.frozen()
 
 
 class _Output(Tiled):
     """Writes its source into `pixels`, without the padding."""
 
-    def __init__(self, source: Map, pixels: np.ndarray, side: int) -> None:
-        super().__init__([source], (pixels.shape[0], pixels.shape[1]), 3, side)
+    def __init__(self, source: Map, pixels: np.ndarray, tile_size: Size) -> None:
+        super().__init__([source], (pixels.shape[0], pixels.shape[1]), 3, tile_size)
         self.pixels = pixels
 
     def compute(self, rows: range, columns: range) -> np.ndarray:
@@ -95,10 +101,16 @@ def _write(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return pixels
 
 
-def _tile_side(tile: int | None, values: float, stride: float) -> int:
-    if tile:
-        return max(4, round(tile / stride / 4) * 4)
-    return 2 ** int(math.log2(TILE_VALUES / values) / 2)
+def _cut(request: Request, size: Size, values: float, stride: float) -> Size:
+    """By default into equal tiles, as many for each thread, that are wide so as to have few edges."""
+    if request.tile:
+        side = max(4, round(request.tile / stride / 4) * 4)
+        return side, side
+    pixels = TILE_VALUES / min(values, WIDEST_CACHED)
+    threads = picture_threads() if request.at_once == 1 else 1
+    across = math.ceil(size[1] * LOWEST_TILE / pixels)
+    down = math.ceil(math.prod(size) / (across * pixels * threads)) * threads
+    return 4 * math.ceil(size[0] / down / 4), 4 * math.ceil(size[1] / across / 4)
 
 
 def _statistics(adjust: Adjust, layer: Normalization, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

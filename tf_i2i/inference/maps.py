@@ -11,11 +11,14 @@ from itertools import product
 import numpy as np
 
 from tf_i2i.inference.backend import is_blank
+from tf_i2i.kernels.loops.channels import rescale
 
 Size = tuple[int, int]
 Place = tuple[int, int]
 """A tile's row and column in its grid."""
 Moments = tuple[np.ndarray, np.ndarray]
+Cut = Callable[[Size, float, float], Size]
+"""From a map's size, the values that one of its pixels touches, and its stride, to the size of its tiles."""
 WORK_OF_A_VALUE = 500
 """Writing, measuring and reading a value takes about as long as this many multiplications."""
 ROUNDING = 1e-9
@@ -85,22 +88,48 @@ class Normalized(Map):
             self.offset = (self.offset + mean * self.scale).astype(np.float32)
             self.scale = np.zeros_like(self.scale)
 
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        scale = along_a_row(self.scale, len(columns))
+    def read(self, rows: range, columns: range, out: np.ndarray, slope: float = 1) -> None:
         for piece, part in self.source.pieces(rows, columns):
-            np.multiply(piece, scale[part[1]], out=out[part])
-        out += along_a_row(self.offset, len(columns))
+            rescale(piece, self.scale, self.offset, slope, out[part])
+
+
+class Rectified(Map):
+    """A ReLU whose negative side has `slope`."""
+
+    def __init__(self, source: Map, slope: float) -> None:
+        super().__init__([source], source.size, source.channels)
+        self.source, self.slope = source, slope
+
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        if isinstance(self.source, Normalized):
+            self.source.read(rows, columns, out, self.slope)
+        else:
+            self.source.read(rows, columns, out)
+            ones = np.ones(self.channels, np.float32)
+            rescale(out, ones, 0 * ones, self.slope, out)
+
+
+class Joined(Map):
+    """The channels of equally large maps, one after another."""
+
+    def __init__(self, sources: Sequence[Map]) -> None:
+        super().__init__(sources, sources[0].size, sum(source.channels for source in sources))
+
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        for source in self.sources:
+            source.read(rows, columns, out[..., : source.channels])
+            out = out[..., source.channels :]
 
 
 class Tiled(Map):
-    """A map that is computed in tiles of `side`, and holds those that are still needed."""
+    """A map that is computed in tiles of `tile_size`, and holds those that are still needed."""
 
     products = 0.0
     """Multiplications for each value."""
 
-    def __init__(self, sources: Sequence[Map], size: Size, channels: int, side: int) -> None:
+    def __init__(self, sources: Sequence[Map], size: Size, channels: int, tile_size: Size) -> None:
         super().__init__(sources, size, channels)
-        self.side = side
+        self.tile_size = tile_size
         self.tiles: dict[Place, np.ndarray] = {}
 
     @property
@@ -119,19 +148,22 @@ class Tiled(Map):
     def places(self, rows: range, columns: range | None = None) -> Iterator[Place]:
         """The tiles that a rectangle touches, by default across the whole width."""
         spans = rows, range(self.size[1]) if columns is None else columns
-        down, across = (range(span.start // self.side, -(-span.stop // self.side)) for span in spans)
+        down, across = (
+            range(span.start // side, -(-span.stop // side))
+            for span, side in zip(spans, self.tile_size, strict=True)
+        )
         return product(down, across)
 
     def extent(self, place: Place) -> tuple[range, range]:
         rows, columns = (
-            range(index * self.side, min((index + 1) * self.side, length))
-            for index, length in zip(place, self.size, strict=True)
+            range(index * side, min((index + 1) * side, length))
+            for index, side, length in zip(place, self.tile_size, self.size, strict=True)
         )
         return rows, columns
 
     def release(self, top: int) -> None:
         """Lets go of the tiles that lie wholly above row `top`."""
-        for place in [place for place in self.tiles if (place[0] + 1) * self.side <= top]:
+        for place in [place for place in self.tiles if (place[0] + 1) * self.tile_size[0] <= top]:
             del self.tiles[place]
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
@@ -140,10 +172,11 @@ class Tiled(Map):
 
     def pieces(self, rows: range, columns: range) -> Iterator[tuple[np.ndarray, tuple[slice, slice]]]:
         """What each tile holds of a rectangle, and where in the rectangle that lies."""
+        height, width = self.tile_size
         for row, column in self.places(rows, columns):
-            top, left = row * self.side, column * self.side
-            down = overlap(rows, range(top, top + self.side))
-            across = overlap(columns, range(left, left + self.side))
+            top, left = row * height, column * width
+            down = overlap(rows, range(top, top + height))
+            across = overlap(columns, range(left, left + width))
             piece = self.tiles[row, column][as_slice(down, top), as_slice(across, left)]
             yield piece, (as_slice(down, rows.start), as_slice(across, columns.start))
 
@@ -151,8 +184,8 @@ class Tiled(Map):
 class Held(Tiled):
     """The values of a pointwise map, so that its readers need not go back to what it was made of."""
 
-    def __init__(self, source: Map, side: int) -> None:
-        super().__init__([source], source.size, source.channels, side)
+    def __init__(self, source: Map, tile_size: Size) -> None:
+        super().__init__([source], source.size, source.channels, tile_size)
 
     def compute(self, rows: range, columns: range) -> np.ndarray:
         return self.sources[0].copy(rows, columns)
@@ -161,8 +194,8 @@ class Held(Tiled):
 class Resized(Tiled):
     """Bilinear resizing with half-pixel centres, at the float32 positions that TensorFlow samples."""
 
-    def __init__(self, source: Map, size: Size, side: int) -> None:
-        super().__init__([source], size, source.channels, side)
+    def __init__(self, source: Map, size: Size, tile_size: Size) -> None:
+        super().__init__([source], size, source.channels, tile_size)
 
     def reach(self, span: range, axis: int = 0) -> range:
         lower, upper, _ = self._neighbours(np.array([span.start, max(span.stop - 1, span.start)]), axis)
@@ -193,8 +226,3 @@ def overlap(first: range, second: range) -> range:
 
 def as_slice(span: range, origin: int = 0) -> slice:
     return slice(span.start - origin, span.stop - origin)
-
-
-def along_a_row(vector: np.ndarray, width: int) -> np.ndarray:
-    """NumPy is several times faster along a whole row than along one pixel's channels."""
-    return vector[None].repeat(width, 0)

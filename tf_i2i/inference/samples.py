@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tf_i2i.inference.maps import along_a_row
+from tf_i2i.kernels.loops.channels import moments
 
 
 class Sample(NamedTuple):
@@ -16,14 +16,7 @@ class Sample(NamedTuple):
 
 def measured(tile: np.ndarray) -> Sample:
     """The pixel count of float32 [H, W, C], and each channel's moments in float64."""
-    height, width, _ = tile.shape
-    # Counting from one of the tile's own pixels loses no digits, and is exact for a flat tile.
-    shifted = tile - along_a_row(tile[0, 0], width)
-    mean, square = (
-        columns.sum(0, dtype=np.float64) / (height * width)
-        for columns in (shifted.sum(0), np.einsum("hwc,hwc->wc", shifted, shifted))
-    )
-    return Sample(height * width, tile[0, 0] + mean, np.maximum(square - mean**2, 0))
+    return Sample(tile.shape[0] * tile.shape[1], *moments(tile))
 
 
 def pooled(samples: Sequence[Sample]) -> Sample:

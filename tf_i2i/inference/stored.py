@@ -9,18 +9,20 @@ from tf_i2i.config import flatten
 from tf_i2i.cores import picture_threads
 from tf_i2i.inference.backend import Backend, PixelFunction, Request, is_blank
 from tf_i2i.inference.instant import Instant
-from tf_i2i.inference.smoothing import Smoother
 from tf_i2i.media import resize
 from tf_i2i.media.colour import to_signed
 from tf_i2i.models.stored import StoredModel
 
 if TYPE_CHECKING:
     from tf_i2i.inference.engine import Engine
+    from tf_i2i.inference.smoothing import Smoother
     from tf_i2i.methods import Method
 
 LONGEST_STYLE_SHAPE = 4
-WIDE, SHORT_JOB = 32, 16
-"""From so many channels the engine is the faster, and LiteRT gets only jobs of a few pictures."""
+WIDE = 32
+"""From so many channels, the engine is twice as fast as LiteRT on any picture."""
+SHORT_JOB, SHORT_WIDE_JOB = 100, 16
+"""The most pictures that LiteRT gets. With more, the engine wins back the import of TensorFlow."""
 
 
 class StoredBackend(Backend):
@@ -67,15 +69,21 @@ class StoredBackend(Backend):
         return self.engine(request.direction).translate(pixels, request)
 
     def _instant_for(self, request: Request) -> Instant | None:
-        too_long = self.wide and request.pictures > SHORT_JOB
+        too_long = request.pictures > (SHORT_WIDE_JOB if self.wide else SHORT_JOB)
         return None if too_long or request.tile is not None else self.instant(request.direction)
 
     def clip(self, request: Request) -> PixelFunction:
-        smoother = Smoother()
+        @cache
+        def smoother() -> Smoother:
+            from tf_i2i.inference.smoothing import (
+                Smoother,  # With TensorFlow, which a still picture is spared.
+            )
+
+            return Smoother()
 
         def translate_frame(pixels: np.ndarray) -> np.ndarray:
-            smoother.start_frame(pixels)
-            return self.engine(request.direction).translate(pixels, request, smoother.adjust)
+            smoother().start_frame(pixels)
+            return self.engine(request.direction).translate(pixels, request, smoother().adjust)
 
         return translate_frame
 

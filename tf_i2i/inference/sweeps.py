@@ -78,7 +78,7 @@ class Plan:
         passing += [map_ for map_ in sweep.inputs if self.last_reader[map_] is target]
         finished = dict.fromkeys(tiled, 0)
         samples: list[Sample] = []
-        rows_at_once = target.side * -(-TILES_AT_ONCE * target.side // target.size[1])
+        rows_at_once = target.tile_size[0] * -(-TILES_AT_ONCE * target.tile_size[1] // target.size[1])
         for top in range(0, target.size[0], rows_at_once):
             needed = _needed_rows(sweep, range(top, top + rows_at_once), finished)
             for map_ in passing:
@@ -112,7 +112,7 @@ class Plan:
             after = [map_ for map_ in before if self.last_reader.get(map_) is not sweep.target]
             after += [sweep.target] * (sweep.target in self.kept)
             passing = sum(
-                map_.count * min(ROWS_OF_TILES_HELD * map_.side, map_.size[0]) // map_.size[0]
+                map_.count * min(ROWS_OF_TILES_HELD * map_.tile_size[0], map_.size[0]) // map_.size[0]
                 for map_ in sweep.computed
                 if isinstance(map_, Tiled) and map_ not in self.kept
             )
@@ -127,7 +127,7 @@ def _needed_rows(sweep: Sweep, rows: range, finished: dict[Tiled, int]) -> dict[
     for map_ in sweep.computed:
         new = needed[map_]
         if isinstance(map_, Tiled):
-            bottom = min(-(-new.stop // map_.side) * map_.side, map_.size[0])
+            bottom = min(-(-new.stop // map_.tile_size[0]) * map_.tile_size[0], map_.size[0])
             needed[map_], new = range(new.start, bottom), range(finished[map_], max(bottom, finished[map_]))
         for source in map_.sources:
             reach = overlap(map_.reach(new), range(source.size[0]))

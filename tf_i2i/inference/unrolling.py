@@ -9,15 +9,26 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i.inference.convolved import Convolved, Program
-from tf_i2i.inference.maps import Held, Map, Moments, Normalized, Pointwise, Resized, Tiled
+from tf_i2i.inference.convolved import Convolved
+from tf_i2i.inference.maps import (
+    Cut,
+    Held,
+    Joined,
+    Map,
+    Moments,
+    Normalized,
+    Pointwise,
+    Rectified,
+    Resized,
+    Tiled,
+)
 from tf_i2i.layers import Block, Convolution, Normalization, Resize
 from tf_i2i.networks.generator import Generator, Network
 
 Adjust = Callable[[Normalization, np.ndarray, np.ndarray], Moments]
 """From a norm layer and the mean and variance of its input, [C] each, to those that it should use."""
-Programs = Callable[[Convolution], Program]
-TileSide = Callable[[float, float], int]
+Frozen = Callable[[Convolution | Normalization], Callable[..., Any]]
+"""A layer as a function of NumPy arrays."""
 
 
 class Unrolled:
@@ -31,7 +42,7 @@ class Unrolled:
         self._visit(self.output)
 
     def maps(
-        self, source: Map, code: np.ndarray | None, programs: Programs, side: TileSide, adjust: Adjust
+        self, source: Map, code: np.ndarray | None, frozen: Frozen, cut: Cut, adjust: Adjust
     ) -> list[Map]:
         """Every map of one picture, each after its sources, and the output last. Nothing is computed yet."""
         maps: list[Map] = [source]
@@ -41,7 +52,7 @@ class Unrolled:
         for key, node in self.steps.items():
             call = _Call(node.operation, *node.arguments.fill_in(values))
             if call.sources:
-                maps += call.as_maps(node.outputs[0].shape[-1], programs, side, adjust)
+                maps += call.as_maps(node.outputs[0].shape[-1], frozen, cut, adjust)
             values[key] = maps[-1] if call.sources else call.run()
         return maps
 
@@ -95,45 +106,48 @@ class _Call:
             out[...] = np.reshape(result, out.shape)
         return result
 
-    def as_maps(self, channels: int, programs: Programs, side: TileSide, adjust: Adjust) -> list[Map]:
+    def as_maps(self, channels: int, frozen: Frozen, cut: Cut, adjust: Adjust) -> list[Map]:
         operation, source = self.operation, self.sources[0]
-        plain_side = side(channels, source.stride)
+        tile_size = cut(source.size, channels, source.stride)
         if isinstance(operation, Convolution):
-            return [Convolved(source, operation, programs(operation), side)]
+            return [Convolved(source, operation, frozen(operation), cut)]
         if isinstance(operation, Resize):
             height, width = map(operation.side, self.sources[1].size)
-            return [Resized(source, (height, width), plain_side)]
+            return [Resized(source, (height, width), cut((height, width), channels, source.stride))]
         if isinstance(operation, Normalization):
-            held = source if isinstance(source, Tiled) else Held(source, plain_side)
-            normalized = Normalized(held, partial(_coefficients, operation, self.arguments[1:], adjust))
+            held = source if isinstance(source, Tiled) else Held(source, tile_size)
+            normalized = Normalized(
+                held, partial(_coefficients, operation, frozen(operation), self.arguments[1:], adjust)
+            )
             return [normalized] if held is source else [held, normalized]
-        pointwise = Pointwise(self._in_numpy() or self.run, self.sources, channels)
+        pointwise = self._pointwise(channels)
         merges = sum(source.channels for source in self.sources) > channels
-        return [pointwise, Held(pointwise, plain_side)] if merges else [pointwise]
+        return [pointwise, Held(pointwise, tile_size)] if merges else [pointwise]
 
-    def _in_numpy(self) -> Callable[..., object] | None:
-        """The common operations, without the copies to and from TensorFlow."""
+    def _pointwise(self, channels: int) -> Map:
+        """The common operations go without the copies to and from TensorFlow."""
         match type(self.operation).__name__, len(self.sources):
-            case "Relu", 1:
-                return lambda values, out: np.maximum(values, np.zeros_like(values[0]), out=out)
-            case "LeakyRelu", 1 if self.operation.negative_slope <= 1:
-                return lambda values, out: np.maximum(values, values * self.operation.negative_slope, out=out)
-            case "Tanh", 1:
-                return np.tanh
-            case "Add", 2:
-                return np.add
+            case "Relu" | "LeakyRelu", 1:
+                return Rectified(self.sources[0], getattr(self.operation, "negative_slope", 0))
             case "Concatenate", _:
-                return lambda *pieces, out: np.concatenate(pieces, -1, out=out)
-        return None
+                return Joined(self.sources)
+            case "Tanh", 1:
+                return Pointwise(np.tanh, self.sources, channels)
+            case "Add", 2:
+                return Pointwise(np.add, self.sources, channels)
+        return Pointwise(self.run, self.sources, channels)
 
 
 def _coefficients(
-    layer: Normalization, style: tuple[tf.Tensor, ...], adjust: Adjust, mean: np.ndarray, variance: np.ndarray
+    layer: Normalization,
+    formula: Callable[..., Moments],
+    style: tuple[tf.Tensor, ...],
+    adjust: Adjust,
+    mean: np.ndarray,
+    variance: np.ndarray,
 ) -> Moments:
     """The layer as `features * scale + offset`."""
     mean, variance = (moment.astype(np.float32) for moment in adjust(layer, mean, variance))
-    scale, offset = layer.coefficients(
-        *(tf.constant(moment[None, None, None]) for moment in (mean, variance)), *style
-    )
-    scale = np.broadcast_to(np.ravel(scale), mean.shape)
+    scale, offset = formula(mean[None, None, None], variance[None, None, None], *style)
+    scale = np.broadcast_to(np.ravel(scale), mean.shape).copy()
     return scale, (0 if offset is None else np.ravel(offset)) - mean * scale

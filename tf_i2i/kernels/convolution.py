@@ -15,7 +15,7 @@ def convolve(
     bias: tf.Tensor | None = None,
     slope: float | None = None,
 ) -> tf.Tensor:
-    """[N, H, W, C] with a [k, k, C, K] kernel, or a [k, k, K, C] one if transposed. `slope` is `rectify`'s."""
+    """[N, H, W, C] with a [k, k, C, K] kernel ([k, k, K, C] if transposed), and then `rectify`."""
     if form := portable.active.get():
         return rectify(form.convolve(images, kernel, bias, geometry), slope)
     if runs_loops(images):

@@ -51,9 +51,9 @@ def _suits(tensor: Any) -> bool:
 def compiled(function: Callable[..., Any], *, xla: bool | None = None) -> Any:
     """`function` as a graph, in the forms that suit the device. It is traced once per input shape.
 
-    By default a GPU gets one XLA program. A CPU gets a plain graph whose heavy kernels are XLA
-    programs of their own: layers of one shape then share a compilation, which takes seconds
-    where a whole training step would take minutes.
+    By default a GPU gets one XLA program. A CPU gets a plain graph whose convolutions are compiled
+    loops, and whose norms are XLA programs of their own: layers of one shape then share a compilation,
+    which takes seconds where a whole training step would take minutes.
     """
     if tf.config.get_visible_devices("GPU"):
         return graph(function, "plain", xla is not False)
@@ -77,19 +77,17 @@ def graph(function: Callable[..., Any], mode: Mode, xla: bool) -> Any:
     return tf.function(in_forms, jit_compile=xla, autograph=False)
 
 
-def fused(function: Callable[..., Any], *, split_gradient: bool = False) -> Callable[..., Any]:
+def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     """Makes a pure function of tensors one XLA program, and each of its gradients, of any order, another.
 
     Where that does not apply to the first argument, the function is simply called. Keep the result,
-    since it holds the compilations. A gradient recomputes what it needs and was not `kept`. With
-    `split_gradient` the first input's gradient is a program apart from the others', so that either
-    is dropped from a graph that does not use it.
+    since it holds the compilations. A gradient recomputes what it needs and was not `kept`.
     """
-    kernel = _kernel(function, split_gradient)
+    kernel = _kernel(function)
     return lambda *inputs: kernel(*inputs) if fuses(inputs[0]) else function(*inputs)
 
 
-def _kernel(function: Callable[..., Any], split_gradient: bool = False) -> Callable[..., Any]:
+def _kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function, ["__name__"], [])
     def with_kept(*inputs: tf.Tensor) -> tuple[Any, list[tf.Tensor]]:
         with collecting() as held:
@@ -98,35 +96,29 @@ def _kernel(function: Callable[..., Any], split_gradient: bool = False) -> Calla
     program = graph(with_kept, "under_xla", True)
 
     @functools.cache
-    def pullback(count: int, wanted: range) -> Callable[..., Any]:
-        """Takes the inputs, what they kept, the upstream gradients, and what the first pullback kept."""
+    def pullback(count: int) -> Callable[..., Any]:
+        """Takes the inputs, what they kept, and the upstream gradients."""
 
-        def gradient(*tensors: tf.Tensor) -> tuple[dict[int, tf.Tensor], list[tf.Tensor]]:
-            sources, rest = {index: tensors[index] for index in wanted}, iter(tensors[count:])
+        def gradient(*tensors: tf.Tensor) -> dict[int, tf.Tensor]:
+            sources, rest = tensors[:count], iter(tensors[count:])
             with tf.GradientTape() as tape, recalling(rest):
                 tape.watch(sources)
-                outputs = tf.nest.flatten(function(*tensors[:count]))
-            upstream = [next(rest) for _ in outputs]
-            with recalling(rest) if wanted.start else collecting() as held:
-                parts = tape.gradient(outputs, sources, upstream)
+                outputs = tf.nest.flatten(function(*sources))
+            parts = tape.gradient(outputs, sources, list(rest))
             # An input with no effect is left out, or zeros would go through all earlier layers.
-            return {index: part for index, part in parts.items() if part is not None}, held
+            return {index: part for index, part in enumerate(parts) if part is not None}
 
-        gradient.__name__ = f"{program.__name__}_gradient_{wanted.start}"
+        gradient.__name__ = f"{program.__name__}_gradient"
         return _kernel(gradient)
 
     @tf.custom_gradient
     def kernel(*inputs: tf.Tensor) -> Any:
-        count = len(inputs)
         # Hidden from the tape, which would otherwise derive and compile a gradient of its own.
         outputs, held = program(*map(tf.stop_gradient, inputs))
 
         def gradient(*upstream: tf.Tensor) -> list[tf.Tensor | None]:
-            known, first = (*inputs, *held, *upstream), 1 if split_gradient else count
-            parts, shared = pullback(count, range(first))(*known)
-            if first < count:
-                parts |= pullback(count, range(first, count))(*known, *shared)[0]
-            return [parts.get(index) for index in range(count)]
+            parts = pullback(len(inputs))(*inputs, *held, *upstream)
+            return [parts.get(index) for index in range(len(inputs))]
 
         return outputs, gradient
 

@@ -20,7 +20,11 @@ class Geometry:
 
     def padded(self, grid: np.ndarray) -> np.ndarray:
         margin = self.padding, self.padding
-        return pixels.pad(grid, margin, margin, "reflect" if self.reflect else "constant")
+        return (
+            pixels.pad(grid, margin, margin, "reflect" if self.reflect else "constant")
+            if self.padding
+            else grid
+        )
 
     def output_side(self, side: int, kernel_size: int) -> int:
         if self.upsampling:

@@ -12,7 +12,7 @@ _keeper: ContextVar[Keeper] = ContextVar("keeper", default=lambda tensor: tensor
 
 
 def kept(tensor: tf.Tensor) -> tf.Tensor:
-    """Marks such a value, in a `fused` function or its gradient, and outside any loop."""
+    """Marks such a value, in a `fused` function."""
     return _keeper.get()(tensor)
 
 

@@ -4,6 +4,7 @@ The fast forms centre on a mean that is cut off from the gradient, and add back 
 and carries the mean's gradient. That is exact at every order, and spares two passes over the features.
 """
 
+import numpy as np
 import tensorflow as tf
 
 from tf_i2i.kernels import portable
@@ -26,10 +27,14 @@ def moments(features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 
 def channel_mean(values: tf.Tensor) -> tf.Tensor:
     """[N, 1, 1, C] to [N, 1, 1, 1]."""
+    if isinstance(values, np.ndarray):
+        return values.mean(3, keepdims=True)
     return (portable.active.get() or portable.Portable()).channel_mean(values)
 
 
 def inverse_deviation(variance: tf.Tensor, epsilon: float) -> tf.Tensor:
+    if isinstance(variance, np.ndarray):
+        return (variance + epsilon) ** -0.5
     return (portable.active.get() or portable.Portable()).inverse_deviation(variance, epsilon)
 
 

@@ -1,8 +1,4 @@
-"""Padding, tiling and interleaving as one gather, planned in NumPy on a grid of pixel numbers.
-
-XLA copies whole pixels at memory speed, but is slow at pads and reversals that it fuses into other
-loops, and at a gather's own gradient, a scatter.
-"""
+"""Grids of pixel numbers, on which padding, tiling and resizing are planned in NumPy."""
 
 import hashlib
 from typing import Literal
@@ -29,31 +25,8 @@ def pad(
     return np.pad(grid, margins, constant_values=ZERO) if mode == "constant" else np.pad(grid, margins, mode)
 
 
-def take(tensor: tf.Tensor, grid: np.ndarray) -> tf.Tensor:
-    """The pixels of [..., C] that `grid` numbers, as [*grid.shape, C]."""
-    if np.array_equal(grid.ravel(), np.arange(tensor.shape[:-1].num_elements())):
-        return tf.reshape(tensor, [*grid.shape, tensor.shape[-1]])
-
-    @tf.custom_gradient
-    def taken(tensor: tf.Tensor) -> tf.Tensor:
-        pixels = gather(tensor, grid, zeros=bool((grid == ZERO).any()))
-        return pixels, lambda upstream: put_back(upstream, grid, tensor.shape)
-
-    return taken(tensor)
-
-
-def gather(tensor: tf.Tensor, grid: np.ndarray | tf.Tensor, zeros: bool = True) -> tf.Tensor:
-    """`take` without a fast gradient, for a grid that may be a tensor."""
-    flat = tf.reshape(captured(grid), [-1])
-    pixels = tf.gather(tf.reshape(tensor, [-1, tensor.shape[-1]]), tf.maximum(flat, 0))
-    pixels = tf.where(flat[:, None] == ZERO, 0.0, pixels) if zeros else pixels
-    return tf.reshape(pixels, [*grid.shape, tensor.shape[-1]])
-
-
-def captured(grid: np.ndarray | tf.Tensor) -> tf.Tensor:
+def captured(grid: np.ndarray) -> tf.Tensor:
     """As an argument of the graph. Of a constant in it, TensorFlow would keep some fifteen copies."""
-    if isinstance(grid, tf.Tensor):
-        return grid
     key = grid.shape, grid.dtype, hashlib.blake2b(grid.tobytes()).digest()
     if (tensor := _captured.get(key)) is None:
         with tf.init_scope():
@@ -61,7 +34,24 @@ def captured(grid: np.ndarray | tf.Tensor) -> tf.Tensor:
     return tensor
 
 
-def put_back(pixels: tf.Tensor, grid: np.ndarray, shape: tf.TensorShape) -> tf.Tensor:
+def take(tensor: tf.Tensor, grid: np.ndarray) -> tf.Tensor:
+    """The pixels of [..., C] that `grid` numbers, as [*grid.shape, C].
+
+    Its gradient is a gather too, since XLA is slow at a scatter.
+    """
+
+    @tf.custom_gradient
+    def taken(tensor: tf.Tensor) -> tf.Tensor:
+        flat = captured(grid.ravel())
+        pixels = tf.gather(tf.reshape(tensor, [-1, tensor.shape[-1]]), tf.maximum(flat, 0))
+        if (grid == ZERO).any():
+            pixels = tf.where(flat[:, None] == ZERO, 0.0, pixels)
+        return tf.reshape(pixels, [*grid.shape, -1]), lambda upstream: _put_back(upstream, grid, tensor.shape)
+
+    return taken(tensor)
+
+
+def _put_back(pixels: tf.Tensor, grid: np.ndarray, shape: tf.TensorShape) -> tf.Tensor:
     """The transpose of `take`: each pixel of a tensor of `shape` is the sum of its copies."""
     return tf.reshape(
         tf.add_n([take(pixels, uses) for uses in _uses(grid, shape[:-1].num_elements())]), shape

@@ -4,6 +4,7 @@ Once the ReLU's signs are known, the convolution and its gradients by the inputs
 linear, and the gradients of each are the other two. So every order is exact.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -24,6 +25,7 @@ type Differentiable = tuple[Any, Callable[..., Any]]
 
 LEAST_SHARE = 1024
 """Pixels for one core."""
+MOST_SHARES = 8
 
 
 def convolve(
@@ -92,8 +94,9 @@ class _Layer:
     @property
     def _shares(self) -> int:
         """An operator runs on one core, so each core gets one of its own."""
-        pixels = min(np.prod(shape[:3]) for shape in (self.plan.read, self.plan.written))
-        return max(min(cores.for_each_operation(), pixels // LEAST_SHARE, len(self.plan.tiles)), 1)
+        pixels = min(math.prod(shape[:3]) for shape in (self.plan.read, self.plan.written))
+        threads = tf.config.threading.get_intra_op_parallelism_threads() or cores.for_each_operation()
+        return max(min(threads, MOST_SHARES, pixels // LEAST_SHARE, len(self.plan.tiles)), 1)
 
     def _in_bands(self, wanted: int, plan: Tiling, *floats: Any) -> tf.Tensor:
         bands, start, channels = [], 0, plan.written[-1]

@@ -1,9 +1,9 @@
 """Every geometry as an unstrided convolution between groups of pixels, cut into tiles for the compiled loops.
 
 A stride gathers each block of inputs into a group, an enlargement spreads a group over a block of outputs,
-and a large kernel is cut into a group of smaller ones. Where that leaves a side of 2, 3 or 4, Winograd's minimal
-filtering (Lavin and Gray 2016) gives 5×5, 4×4 or 3×3 outputs from a 6×6 tile, with 36 multiplications for
-each pair of channels where the direct sum takes 100, 144 or 144.
+and a large kernel is cut into a group of smaller ones. Where that leaves a side of 2, 3 or 4, Winograd's
+minimal filtering (Lavin and Gray 2016) gives 5×5, 4×4 or 3×3 outputs from a 6×6 tile, with 36 multiplications
+for each pair of channels where the direct sum takes 100, 144 or 144. Otherwise a tile is one pixel.
 """
 
 import functools
@@ -29,7 +29,7 @@ SPECTRUM_TILES = 10
 """Preparing a kernel takes about as long as applying it to this many tiles."""
 
 type Grids = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""The numbers of the inputs and the outputs, [N, H, W, groups], and of the taps, [k, k, groups in, groups out]."""
+"""Numbers: of the inputs and outputs, [N, H, W, groups], and of the taps, [k, k, groups in, groups out]."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Tiling:
         return pitch(self.places.shape[1], self.written[-1]) > FEW
 
     def bands(self, count: int) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
-        """The tiles and places of `count` runs of the written pixels, each numbered from 0, and its length."""
+        """For each of `count` runs of the written pixels: its tiles, its places from 0, and its length."""
         for start, stop in pairwise(np.linspace(0, np.prod(self.written[:3]), count + 1).astype(np.int32)):
             inside = (self.places >= start) & (self.places < stop)
             wanted = inside.any(axis=(1, 2, 3))
@@ -96,7 +96,7 @@ def tiling(geometry: Geometry, shape: tuple[int, ...], kernel_shape: tuple[int, 
 
 
 def phased(kernel: Any, geometry: Geometry, einsum: Callable[..., Any]) -> Any:
-    """The kernel with the channels in and out last, and for nearest upsampling with the taps of each output."""
+    """The kernel as [taps..., C, K]. Nearest upsampling has 2×2 summed taps for each of four outputs."""
     if geometry.upsampling == "nearest":
         return einsum("ijpyx,yxck->ijpck", NEAREST_PHASES, kernel)
     return einsum("yxkc->yxck", kernel) if geometry.upsampling else kernel
@@ -128,7 +128,7 @@ def _unstrided(geometry: Geometry, inputs: np.ndarray, outputs: np.ndarray, size
 
 
 def _quartered(inputs: np.ndarray, outputs: np.ndarray, taps: np.ndarray, by_outputs: bool) -> Grids:
-    """The kernel's four corners, on four shifted copies of the inputs or, if they are narrower, of the outputs."""
+    """The kernel's four corners, on four shifted copies of the inputs or else of the outputs."""
     side, shift = LARGEST_KERNEL, len(taps) - LARGEST_KERNEL
     corners, rest = [], taps.copy()
     for y, x in product((0, shift), repeat=2):
@@ -158,6 +158,8 @@ def _counts(grid: np.ndarray, step: int) -> list[int]:
 
 def _blocks(grid: np.ndarray, side: int) -> np.ndarray:
     """[N, H, W] as [N, H / side, W / side, side²]."""
+    if side == 1:
+        return grid[..., None]
     counts = _counts(grid, side)
     return _windows(grid[..., None], side, side, counts).reshape(len(grid), *counts, -1)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from tf_i2i import kernels
@@ -25,12 +26,15 @@ class Normalization(keras.layers.Layer):
 
     @staticmethod
     def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
-        """`coefficients`, with the weights and the style as arguments so that layers share a compilation."""
+        """The scale and offset for `features - mean`, from weights and style, as tensors or arrays."""
         raise NotImplementedError
 
-    def coefficients(self, mean: tf.Tensor, variance: tf.Tensor, *style: tf.Tensor) -> Moments:
-        """The scale and offset that are applied to `features - mean`."""
-        return self.formula(mean, variance, self.epsilon, *self._parameters(style))
+    def frozen(self) -> Callable[..., Moments]:
+        """`formula` in NumPy with the present weights, as a function of the moments and the style."""
+        weights = [np.asarray(weight, np.float32) for weight in self.weights]
+        return lambda mean, variance, *style: self.formula(
+            mean, variance, self.epsilon, *weights, *(np.asarray(part, np.float32) for part in style)
+        )
 
     def call(self, features: tf.Tensor, slope: float | None = None) -> tf.Tensor:
         return self._normalize(features, (), slope)
@@ -78,10 +82,14 @@ def _shared_kernel(*settings: Any) -> Callable[..., tf.Tensor]:
     return kernels.fused(_normalizer(*settings))
 
 
+def _per_picture(values: tf.Tensor, channels: int) -> tf.Tensor:
+    return (np.reshape if isinstance(values, np.ndarray) else tf.reshape)(values, [-1, 1, 1, channels])
+
+
 def _over_channels(mean: tf.Tensor, variance: tf.Tensor, epsilon: float) -> Moments:
     """Layer norm's scale and offset, from each channel's own moments."""
     gap = mean - kernels.channel_mean(mean)
-    scale = kernels.inverse_deviation(kernels.channel_mean(variance + tf.square(gap)), epsilon)
+    scale = kernels.inverse_deviation(kernels.channel_mean(variance + gap * gap), epsilon)
     return scale, gap * scale
 
 
@@ -156,7 +164,7 @@ class AdaLIN(Normalization):
     @staticmethod
     def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
         rho, *style = parameters
-        gamma, beta = (tf.reshape(part, [-1, 1, 1, mean.shape[-1]]) for part in style)
+        gamma, beta = (_per_picture(part, mean.shape[-1]) for part in style)
         layer_scale, layer_offset = _over_channels(mean, variance, epsilon)
         scale = kernels.inverse_deviation(variance, epsilon) * rho + layer_scale * (1 - rho)
         return gamma * scale, gamma * layer_offset * (1 - rho) + beta

@@ -1,1 +1,1 @@
-"""Kernels written as Python loops, which Numba compiles once for all shapes and TensorFlow runs as operators."""
+"""Kernels written as Python loops, which Numba compiles once for all shapes."""

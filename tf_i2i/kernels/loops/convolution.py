@@ -1,6 +1,6 @@
 """A convolution and its gradients, a part at a time so that what lies between the steps stays in the cache.
 
-In the kernel's table, each "tile" is one lane of the inputs, with a group of "pixels" for each group of outputs.
+The kernel has a table too: each "tile" is a lane of the inputs, with a group for each group of outputs.
 """
 
 import numba
@@ -111,7 +111,7 @@ def _workspace(
     """
     tiles, step, frequencies = len(images.table), vectors(outputs), frequencies_of(images.table)
     if 2 * tiles <= step * LANES and not ready.size:
-        block, step = tiles, PANEL
+        block, step = max(tiles, 1), PANEL
     else:
         # Each block reads the whole spectrum, so one that is too large for the cache takes larger blocks.
         fitting = min(BLOCK_BYTES // (4 * frequencies * (depth + step * LANES)), 128)

@@ -1,11 +1,12 @@
 """Compiles loops once for this processor, keeps the machine code on disk, and calls it on NumPy arrays.
 
-Such a function gets its arrays, outputs last, as `Arguments`. It checks no index, so its callers must be right.
+Such a function gets its arrays, outputs last, as `Arguments`. It checks no index: its callers must.
 """
 
 import ctypes
 import functools
 import hashlib
+import logging
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 
 import numba
 import numpy as np
+import wrapt
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
@@ -20,13 +22,14 @@ type Arguments = Any
 """Points to a record of RECORD integers for each array: its address and its sides, after ones."""
 type Loops = Callable[[Arguments], None]
 
+logger = logging.getLogger("tf_i2i")
+
+PATIENCE = 5
+"""Seconds."""
 NOTHING = np.zeros((0, 1), np.float32)
 RANK = 5
 RECORD = 1 + RANK
-ENTRY = types.intp(types.CPointer(types.intp))
-"""Returns whether memory ran out."""
 SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).digest()
-_compiling = threading.Lock()
 
 
 @register_jitable
@@ -54,36 +57,44 @@ def pointer(_: Any, address: Any) -> Any:
     return types.voidptr(types.intp), generate
 
 
+def once[Result](function: Callable[..., Result]) -> Callable[..., Result]:
+    """`functools.cache`, where threads that come at the same time wait for the first."""
+    return wrapt.synchronized(functools.cache(function))
+
+
 def run(loops: Loops, *arrays: np.ndarray) -> None:
     """On contiguous arrays. Other threads run meanwhile."""
-    records = np.array([(one.ctypes.data, *[1] * (RANK - one.ndim), *one.shape) for one in arrays], np.intp)
-    if machine_code(loops).ctypes(records.ctypes.data_as(ctypes.POINTER(ctypes.c_ssize_t))):
+    records = [n for one in arrays for n in (one.ctypes.data, *[1] * (RANK - one.ndim), *one.shape)]
+    if machine_code(loops).ctypes((ctypes.c_ssize_t * len(records))(*records)):
         raise MemoryError
 
 
+@once
 def machine_code(loops: Loops) -> Any:
     """`loops` is a module's own function, under `register_jitable`."""
-    with _compiling:
-        return _entry(loops)
 
-
-@functools.cache
-def _entry(loops: Loops) -> Any:
     def entry(arguments: Arguments) -> int:
+        """Whether memory ran out."""
         try:
             loops(arguments)
         except Exception:
             return 1
         return 0
 
-    return stored(entry, loops.__name__, ENTRY)
+    return stored(
+        entry, loops.__name__, functools.partial(numba.cfunc, types.intp(types.CPointer(types.intp)))
+    )
 
 
-def stored(function: Any, name: str, signature: Any) -> Any:
-    """`function` as a C function, from Numba's cache if it is there."""
+def stored(function: Any, name: str, compiler: Callable[..., Any]) -> Any:
+    """`function` under one of Numba's decorators, from its cache if it is there."""
     # The cache knows a function by its name, and watches only the file that it stands in.
     function.__qualname__ = f"{name}_{SOURCES.hex()[:12]}"
+    notice = threading.Timer(PATIENCE, logger.info, ["compiling for this processor, once"])
+    notice.start()
     try:
-        return numba.cfunc(signature, cache=True)(function)
+        return compiler(cache=True)(function)
     except RuntimeError, OSError:  # No folder can be written.
-        return numba.cfunc(signature)(function)
+        return compiler()(function)
+    finally:
+        notice.cancel()

@@ -5,7 +5,6 @@
 
 import ctypes
 import functools
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -19,14 +18,13 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from tensorflow.python.framework import op_def_library
 
-from tf_i2i.kernels.loops.machine import RANK, RECORD, Loops, machine_code, pointer, stored
+from tf_i2i.kernels.loops.machine import RANK, RECORD, Loops, machine_code, once, pointer, stored
 
 _LIBRARIES = "libtensorflow_framework*", "python/_pywrap_tensorflow_common.dll"
 LIBRARY = ctypes.CDLL(next(path for name in _LIBRARIES for path in Path(tf.sysconfig.get_lib()).glob(name)))
 FLOAT, OUT_OF_MEMORY = tf.float32.as_datatype_enum, tf.errors.RESOURCE_EXHAUSTED
 MESSAGE = np.frombuffer(b"out of memory\0", np.uint8)
 _HANDLE, _INT, _LONG = types.intp, types.intc, types.int64
-_registering = threading.Lock()
 
 
 def _external(name: str, signature: Any) -> Any:
@@ -51,8 +49,7 @@ _delete_tensor = _external("TF_DeleteTensor", types.void(_HANDLE))
 def run(loops: Loops, inputs: Sequence[Any], *shapes: Sequence[int]) -> list[tf.Tensor]:
     """Adds `loops` to the graph being traced, with float32 outputs of these shapes and no gradient."""
     name = "TfI2i" + loops.__name__.title().replace("_", "")
-    with _registering:
-        _register(name, loops)
+    _register(name, loops)
     sides = [np.array(shape, np.int64) for shape in shapes]
     outputs = op_def_library.apply_op(name, inputs=list(inputs), shapes=sides)
     for output, shape in zip(outputs, shapes, strict=True):
@@ -60,7 +57,7 @@ def run(loops: Loops, inputs: Sequence[Any], *shapes: Sequence[int]) -> list[tf.
     return outputs
 
 
-@functools.cache
+@once
 def _register(name: str, loops: Loops) -> object:
     """Returns the operator's machine code, so that the cache keeps it alive."""
 
@@ -72,7 +69,7 @@ def _register(name: str, loops: Loops) -> object:
         _delete_status(status)
 
     binding.add_symbol(name, machine_code(loops).address)
-    code = stored(compute, name, types.void(_HANDLE, _HANDLE))
+    code = stored(compute, name, functools.partial(numba.cfunc, types.void(_HANDLE, _HANDLE)))
     status, definition = _call("TF_NewStatus"), _call("TF_NewOpDefinitionBuilder", name.encode())
     for attribute in b"T: list(type)", b"N: int":
         _call("TF_OpDefinitionBuilderAddAttr", definition, attribute)
@@ -96,7 +93,7 @@ def _call(name: str, *arguments: Any) -> ctypes.c_void_p:
 
 @numba.njit
 def _describe(context: int, status: int, records: np.ndarray) -> bool:
-    """Fills in each input's record, and in place of each shape that of a new output. False if one has no room."""
+    """Records each input, and in place of each shape a new output. False if there is no room for one."""
     first_output, handle = len(records) - _output_count(context), np.empty(1, np.intp)
     for index in range(len(records)):
         _get_input(context, index, handle.ctypes.data, status)

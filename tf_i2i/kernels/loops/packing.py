@@ -1,11 +1,11 @@
-"""`tiles` for pixels of any width. Groups of a few channels each are first copied side by side, to fill a vector."""
+"""`tiles` for pixels of any width: groups of a few channels are copied side by side, to fill a vector."""
 
 import numpy as np
 from numba.extending import register_jitable
 
 from tf_i2i.kernels.loops import tiles
 from tf_i2i.kernels.loops.tiles import Panel, Picture, vectors_of
-from tf_i2i.kernels.loops.vectors import LANES, pasted
+from tf_i2i.kernels.loops.vectors import LANES, compiled, element, load, pasted, store
 
 FEW = 4
 
@@ -30,7 +30,11 @@ def is_packed(picture: Picture) -> bool:
 
 @pasted
 def analyse(picture: Picture, panel: Panel) -> None:
-    tiles.analyse(_copy(picture, _blank(picture), np.bool(False)) if is_packed(picture) else picture, panel)
+    read = picture
+    if is_packed(picture):
+        read = _blank(picture)
+        _pack(picture.pixels, picture.table, read.pixels)
+    tiles.analyse(read, panel)
 
 
 @pasted
@@ -38,33 +42,44 @@ def synthesise(panel: Panel, picture: Picture, bias: np.ndarray) -> None:
     written = _blank(picture) if is_packed(picture) else picture
     tiles.synthesise(panel, written, bias)
     if is_packed(picture):
-        _copy(picture, written, np.bool(True))
+        _add_unpacked(written.pixels, picture.table, picture.pixels)
 
 
 @register_jitable
 def _blank(picture: Picture) -> Picture:
+    """With a pixel to spare, for the last of `_pack`'s vectors."""
     count, _, side, _ = picture.table.shape
-    pixels = np.zeros((count * side * side, vectors(picture) * LANES), np.float32)
-    table = np.arange(len(pixels)).astype(np.int32).reshape(count, 1, side, side)
+    table = np.empty((count, 1, side, side), np.int32)
+    for number in range(table.size):
+        table.flat[number] = number
+    pixels = np.zeros((table.size + 1, vectors(picture) * LANES), np.float32)
     return Picture(pixels, table, picture.signs[:0], picture.slope)
 
 
-@register_jitable
-def _copy(picture: Picture, packed: Picture, back: bool) -> Picture:
-    """The way back adds up the copies of a pixel."""
-    pixels, table, channels = picture.pixels, picture.table, picture.pixels.shape[1]
-    count, groups, side, _ = table.shape
+@compiled
+def _pack(pixels: np.ndarray, table: np.ndarray, packed: np.ndarray) -> None:
+    """Each vector's spare lanes are overwritten by the next."""
+    (count, groups, side, _), channels = table.shape, pixels.shape[1]
+    for tile in range(count):
+        for y in range(side):
+            for x in range(side):
+                start = ((tile * side + y) * side + x) * packed.shape[1]
+                for group in range(groups):
+                    pixel = table[tile, group, y, x]
+                    if pixel >= 0:
+                        store(packed, start + group * channels, load(pixels, pixel * channels, channels))
+
+
+@compiled
+def _add_unpacked(packed: np.ndarray, table: np.ndarray, pixels: np.ndarray) -> None:
+    (count, groups, side, _), channels = table.shape, pixels.shape[1]
     for tile in range(count):
         for group in range(groups):
             for y in range(side):
                 for x in range(side):
-                    pixel, row = table[tile, group, y, x], np.uintp((tile * side + y) * side + x)
+                    start = ((tile * side + y) * side + x) * packed.shape[1] + group * channels
+                    pixel = table[tile, group, y, x]
                     if pixel >= 0:
                         for channel in range(FEW):
                             if channel < channels:
-                                lane = np.uintp(group * channels + channel)
-                                if back:
-                                    pixels[pixel, channel] += packed.pixels[row, lane]
-                                else:
-                                    packed.pixels[row, lane] = pixels[pixel, channel]
-    return packed
+                                pixels[pixel, channel] += element(packed, start + channel)

@@ -1,6 +1,6 @@
 """Stacks of matrices that lie in the cache, and their products."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
@@ -73,23 +73,25 @@ def multiply_transposed(
 @inlined
 def _by_strips(product: Product, vectors: int) -> None:
     for matrix in range(len(product.left)):
-        first = 0
+        first: Any = np.intp(0)
         while first < vectors:
-            # A constant of any other type would be a literal, for which Numba compiles the function anew.
+            # Numba would compile the function anew for each literal, so these are np.intp.
             if vectors - first == 1:
-                first += _strip(product, matrix, np.intp(first), np.intp(1), first + 1 == vectors)
+                first += _strip(product, matrix, first, np.intp(1), vectors)
             elif vectors - first in (2, 4):
-                first += _strip(product, matrix, np.intp(first), np.intp(2), first + 2 == vectors)
+                first += _strip(product, matrix, first, np.intp(2), vectors)
             else:
-                first += _strip(product, matrix, np.intp(first), np.intp(3), first + 3 == vectors)
+                first += _strip(product, matrix, first, np.intp(3), vectors)
 
 
 @inlined
-def _strip(product: Product, matrix: int, first: int, width: int, last: bool) -> int:
-    """A constant `width` of vectors, from the `first` on. The loops run to VECTORS so that they unroll."""
+def _strip(product: Product, matrix: int, first: int, width: int, vectors: int) -> int:
+    """A constant `width` of the `vectors`, from the `first` on. Loops run to VECTORS, to be unrolled."""
     left, right, out, rows, depth, transposed, add = product
     sums, band = registers(SUMS), right.shape[2] * ROWS * LANES
-    following = at(right, matrix + 1, 0, 0) if last else at(right, matrix, first + width, 0)
+    following = (
+        at(right, matrix, first + width, 0) if first + width < vectors else at(right, matrix + 1, 0, 0)
+    )
     for top in range(0, rows, ROWS):
         corner = at(out, matrix, first, top)
         for row in range(ROWS):

@@ -38,8 +38,8 @@ class Picture(NamedTuple):
     pixels: np.ndarray
     table: np.ndarray
     signs: np.ndarray
-    """Where one is not positive, the value is read or written times `slope`. With none, a written value is its own."""
-    slope: float
+    """Where one is not positive, a value passes times `slope`. With none, a written value's own decides."""
+    slope: np.float32
 
 
 class Panel(NamedTuple):
@@ -51,7 +51,7 @@ class Panel(NamedTuple):
 
 
 def _toom_cook(side: int) -> np.ndarray:
-    """To the frequencies at POINTS and infinity: from a tile of inputs, or a smaller kernel or tile of outputs."""
+    """To the frequencies at POINTS and infinity, from a side of the inputs, the kernel or the outputs."""
     evaluation = np.vstack([np.vander(POINTS, side, increasing=True), np.eye(side)[-1]])
     return np.linalg.inv(evaluation).T.round(12) if side == TILE else evaluation
 
@@ -179,7 +179,7 @@ def _synthesise(matrix: Matrix, panel: Panel, picture: Picture, bias: np.ndarray
 
 
 @inlined
-def gated(values: Vector, signs: Vector, slope: float) -> Vector:
+def gated(values: Vector, signs: Vector, slope: np.float32) -> Vector:
     return where_positive(signs, values, values * splat(slope))
 
 

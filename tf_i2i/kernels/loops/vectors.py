@@ -5,15 +5,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, overload, register_model
 
 type Vector = Any
 type Registers = Any
 
-LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+LANES = 16 if "+avx512f" in get_host_cpu_features() else 8
 _INDEX = ir.IntType(32)
 _FLOATS, _INDICES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INDEX, LANES)
 
@@ -23,7 +24,7 @@ compiled = numba.njit(**_OPTIONS)
 inlined = numba.njit(forceinline=True, **_OPTIONS)
 """The caller's constants then reach the function's loops and branches."""
 pasted = numba.njit(inline="always")
-"""For the few callers of heavy functions. Numba optimises a function again with each compiled one above it."""
+"""For callers of heavy functions, which Numba would optimise again with each compiled one above them."""
 
 
 class VectorType(types.Type):
