@@ -14,7 +14,9 @@ from numba.extending import intrinsic, models, overload, register_model
 type Vector = Any
 type Registers = Any
 
-LANES = 16 if "+avx512f" in get_host_cpu_features() else 8
+_FEATURES = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+LANES = 16 if "+avx512f" in _FEATURES else 8
+"""From what Numba compiles for, which is also the key of its cache."""
 _INDEX = ir.IntType(32)
 _FLOATS, _INDICES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INDEX, LANES)
 
