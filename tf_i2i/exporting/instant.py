@@ -20,7 +20,7 @@ from tf_i2i.exporting.resizes import with_constant_sizes
 from tf_i2i.inference import hollow
 from tf_i2i.inference.exported import Traits, most_pixels
 from tf_i2i.inference.instant import OWN_GRAPH, PRESET_GRAPHS
-from tf_i2i.kernels.portable import FewerPasses
+from tf_i2i.kernels.xnnpack import ForXnnpack
 from tf_i2i.methods import Method, build_method
 from tf_i2i.models.stored import StoredModel, open_model
 
@@ -58,7 +58,7 @@ def _hollowed(method: Method, seed: int) -> tuple[bytes, list[hollow.Hole]]:
             while (offset := graph.find(values)) >= 0:
                 graph[offset : offset + len(values)] = bytes(len(values))
                 holes.append((offset, layout, names))
-            if weight.ndim > 1 and layout not in hollow.PIECES and holes and holes[-1][2] is names:
+            if weight.ndim > 1 and layout not in hollow.PARTS and holes and holes[-1][2] is names:
                 break  # A kernel is used in one way.
     return bytes(graph), holes
 
@@ -71,7 +71,7 @@ def _layouts(weight: np.ndarray) -> Iterator[tuple[str, bytes]]:
 
 def _converted(method: Method) -> bytes:
     generator = method.generators[min(method.generators)]
-    network = frozen(generator, FewerPasses(generator.size_multiple))
+    network = frozen(generator, ForXnnpack(generator.size_multiple))
     inputs = [tf.TensorSpec([1, None, None, 3], name="images")]
     if generator.style_size:
         inputs.append(tf.TensorSpec([1, generator.style_size], name="style_code"))

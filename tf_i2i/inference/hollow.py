@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tf_i2i import phases
+from tf_i2i import phases, toom_cook
 from tf_i2i.config import TrainingConfig, flatten
 from tf_i2i.files import atomic
 
@@ -26,7 +26,12 @@ def _piece(index: int, count: int, kernel: np.ndarray) -> np.ndarray:
     return _filters_first(np.dsplit(kernel, count)[index])
 
 
-PIECES = {f"piece_{i}_of_{count}": partial(_piece, i, count) for count in (2, 3, 4) for i in range(count)}
+def _row(frequency: int, kernel: np.ndarray) -> np.ndarray:
+    return _filters_first(toom_cook.kernel_row(frequency, kernel))
+
+
+PARTS = {f"piece_{i}_of_{count}": partial(_piece, i, count) for count in (2, 3, 4) for i in range(count)}
+PARTS |= {f"frequency_{i}": partial(_row, i) for i in range(toom_cook.TILE)}
 LAYOUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "plain": _filters_first,
     "nearest": lambda kernel: _filters_first(phases.nearest(kernel)),
@@ -35,7 +40,7 @@ LAYOUTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "blocks_of_4": lambda kernel: _filters_first(phases.blocks(kernel, 4)),
     "one_plus": lambda vector: 1 + vector,
     "one_minus": lambda vector: 1 - vector,
-    **PIECES,
+    **PARTS,
 }
 """What the portable kernels and the converter make of a weight."""
 

@@ -48,10 +48,10 @@ class Portable:
             padded = tf.pad(images, [[0, 0], [0, 1], [0, 1], [0, 0]])
             return self._by_phases(padded, phases.transposed(values), bias)
         if geometry.upsampling == "nearest":
-            padded = _mirror(images, 1, start=0) if geometry.reflect else _pad(images, 1)
+            padded = mirror(images, 1, start=0) if geometry.reflect else _pad(images, 1)
             return self._by_phases(padded, phases.nearest(values), bias)[:, 1:-1, 1:-1]
 
-        padded = (_mirror if geometry.reflect else _pad)(images, geometry.padding)
+        padded = (mirror if geometry.reflect else _pad)(images, geometry.padding)
         size, _, channels, filters = values.shape
         # Three colours leave most of a vector register idle, and those of a block of pixels fill it. Going
         # in, blocks also shrink XNNPACK's table of every window's pixels, its largest use of memory.
@@ -66,8 +66,8 @@ class Portable:
         return tf.nn.bias_add(tf.nn.conv2d(images, kernel, stride, "VALID"), bias)
 
     def moments(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        mean = _mean(features)
-        return mean, _mean(tf.math.squared_difference(features, mean))
+        mean = spatial_mean(features)
+        return mean, spatial_mean(tf.math.squared_difference(features, mean))
 
     def channel_mean(self, values: tf.Tensor) -> tf.Tensor:
         return tf.reduce_mean(values, 3, keepdims=True)
@@ -83,35 +83,7 @@ class Portable:
         return tf.nn.depth_to_space(blocks, side)
 
 
-class FewerPasses(Portable):
-    """For XNNPACK in float32, where passes over memory take a narrow network as long as its products."""
-
-    def moments(self, features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The norm needs the centred features anyway, and XNNPACK can square them as it sums."""
-        mean = _mean(features)
-        centred = features - mean
-        return mean, _mean(centred * centred)
-
-    def convolve(
-        self, images: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor, geometry: Geometry
-    ) -> tf.Tensor:
-        """The sum over the pieces of a concatenation, which then need not be joined and padded again."""
-        pieces = _pieces(images)
-        kernels = np.dsplit(tf.get_static_value(kernel), len(pieces))
-        outputs = super().convolve(pieces[0], kernels[0], bias, geometry)
-        for piece, part in zip(pieces[1:], kernels[1:], strict=True):
-            outputs += super().convolve(piece, part, tf.zeros_like(bias), geometry)
-        return outputs
-
-
-def _pieces(features: tf.Tensor) -> list[tf.Tensor]:
-    """What was joined to make these channels. Generators join only along them, and in equal widths."""
-    if features.op.type != "ConcatV2":
-        return [features]
-    return [piece for part in features.op.inputs[:-1] for piece in _pieces(part)]
-
-
-def _mean(features: tf.Tensor) -> tf.Tensor:
+def spatial_mean(features: tf.Tensor) -> tf.Tensor:
     """Along rows and then down, as one float32 sum drifts over millions of pixels."""
     return tf.reduce_mean(tf.reduce_mean(features, 2, keepdims=True), 1, keepdims=True)
 
@@ -120,12 +92,13 @@ def _pad(images: tf.Tensor, margin: int) -> tf.Tensor:
     return tf.pad(images, [[0, 0], [margin, margin], [margin, margin], [0, 0]]) if margin else images
 
 
-def _mirror(images: tf.Tensor, margin: int, start: int = 1) -> tf.Tensor:
+def mirror(images: tf.Tensor, margin: int, start: int = 1, spare_rows: int = 0) -> tf.Tensor:
     """Reflects from `start` pixels inside each edge. MirrorPad copies value by value, and is slower."""
     places = range(start, start + margin)
     for axis in (1, 2) if margin else ():
         lines = [slice(at, at + 1 or None) for at in (*reversed(places), *(-1 - at for at in places))]
         edges = [images[(slice(None),) * axis + (line,)] for line in lines]
+        edges += edges[-1:] * (spare_rows if axis == 1 else 0)
         # In three pieces, because XNNPACK joins no more than five.
         images = tf.concat([tf.concat(edges[:margin], axis), images, tf.concat(edges[margin:], axis)], axis)
     return images

@@ -17,9 +17,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_i2i.kernels.geometry import Geometry
 from tf_i2i.kernels.loops.packing import FEW, pitch
-from tf_i2i.kernels.loops.tiles import TILE
 from tf_i2i.kernels.pixels import ZERO, numbers, pad
 from tf_i2i.phases import NEAREST_TAPS, TRANSPOSED_TAPS
+from tf_i2i.toom_cook import TILE
 
 NEAREST_PHASES = np.einsum("piy,qjx->ijpqyx", NEAREST_TAPS, NEAREST_TAPS).reshape(2, 2, 4, 3, 3)
 LARGEST_KERNEL = 4

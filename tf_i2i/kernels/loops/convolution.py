@@ -18,8 +18,9 @@ from tf_i2i.kernels.loops.products import (
     new_stack,
     stack_shape,
 )
-from tf_i2i.kernels.loops.tiles import TILE, Panel, Picture, frequencies_of, vectors_of
+from tf_i2i.kernels.loops.tiles import Panel, Picture, frequencies_of, vectors_of
 from tf_i2i.kernels.loops.vectors import LANES, element, load, pasted, store
+from tf_i2i.toom_cook import TILE
 
 OUTPUTS, BY_INPUTS, BY_WEIGHTS, SPECTRUM, OUTPUTS_BY_SPECTRUM = range(5)
 """What to find. They share one function, since compiling it takes long."""

@@ -18,6 +18,8 @@ import wrapt
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
+from tf_i2i import toom_cook
+
 type Arguments = Any
 """Points to a record of RECORD integers for each array: its address and its sides, after ones."""
 type Loops = Callable[[Arguments], None]
@@ -29,7 +31,8 @@ PATIENCE = 5
 NOTHING = np.zeros((0, 1), np.float32)
 RANK = 5
 RECORD = 1 + RANK
-SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))).digest()
+_FILES = *sorted(Path(__file__).parent.glob("*.py")), Path(toom_cook.__file__)
+SOURCES = hashlib.sha256(b"".join(map(Path.read_bytes, _FILES))).digest()
 
 
 @register_jitable

@@ -24,12 +24,11 @@ from tf_i2i.kernels.loops.vectors import (
     store,
     where_positive,
 )
+from tf_i2i.toom_cook import ACCURATE, TILE, to_frequencies
 
 type Matrix = tuple[tuple[float, ...], ...]
 
-TILE = 6
 FREQUENCIES = TILE**2
-POINTS = np.array([0, 1, -1, 2, -0.5])
 AHEAD = 12
 """Pixels. A tile's rows are too many and too short for the processor to foresee them by itself."""
 
@@ -50,19 +49,13 @@ class Panel(NamedTuple):
     width: int
 
 
-def _toom_cook(side: int) -> np.ndarray:
-    """To the frequencies at POINTS and infinity, from a side of the inputs, the kernel or the outputs."""
-    evaluation = np.vstack([np.vander(POINTS, side, increasing=True), np.eye(side)[-1]])
-    return np.linalg.inv(evaluation).T.round(12) if side == TILE else evaluation
-
-
 def _constant(matrix: np.ndarray) -> Matrix:
     return tuple(map(tuple, matrix.astype(np.float32)))
 
 
 SAME = _constant(np.eye(1))
-FROM_2, FROM_3, FROM_4, FROM_5, FROM_6 = (_constant(_toom_cook(side)) for side in range(2, 7))
-TO_2, TO_3, TO_4, TO_5, TO_6 = (_constant(_toom_cook(side).T) for side in range(2, 7))
+FROM_2, FROM_3, FROM_4, FROM_5, FROM_6 = (_constant(to_frequencies(side, ACCURATE)) for side in range(2, 7))
+TO_2, TO_3, TO_4, TO_5, TO_6 = (_constant(to_frequencies(side, ACCURATE).T) for side in range(2, 7))
 
 
 @register_jitable
