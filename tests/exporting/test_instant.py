@@ -38,10 +38,13 @@ def test_any_size_is_translated_without_building_a_network(folder, loaded, heigh
 def test_wide_layers_take_four_rows_at_once_whatever_the_height(photo):
     model = tf_i2i.load("chinese_painting")
     graph = model.backend.instant("a2b")
-    assert "DEPTHWISE_CONV_2D" in {op["op_name"] for op in graph.graph.interpreter._get_ops_details()}
     for height in 8, 12, 16, 20, 37:  # 2, 3, 4, 5 and 10 rows in the blocks.
         pixels = photo(height, 50 - height)
         assert_allclose(graph.translate(pixels, None), model.translate(pixels, tile=0), atol=1)
+    (sized,) = graph.latest.values()
+    names = [operator["op_name"] for operator in sized.interpreter._get_ops_details()]
+    # Between two parts that XNNPACK runs, LiteRT would keep every layer's outputs in memory.
+    assert "DEPTHWISE_CONV_2D" in names and names.count("DELEGATE") == 1
 
 
 def test_a_pyramid_follows_each_new_size(stored, tmp_path, photo):

@@ -1,4 +1,4 @@
-"""Takes the arithmetic on sizes out of a flatbuffer, since XNNPACK resizes only to constant sizes."""
+"""Takes the arithmetic on sizes out of a flatbuffer, since XNNPACK takes only constant ones."""
 
 import copy
 
@@ -9,6 +9,10 @@ from ai_edge_litert.tools import flatbuffer_utils
 from tf_i2i.exporting.conversion import add_metadata
 from tf_i2i.inference.instant import SIZES_NAME
 
+SIZED_BY_LAST_INPUT = {
+    getattr(schema.BuiltinOperator, name) for name in ("RESIZE_BILINEAR", "RESHAPE", "SLICE")
+}
+
 
 def with_constant_sizes(content: bytes) -> bytes:
     """Each computed size becomes a constant that `Instant` fills in, from a small graph in the metadata.
@@ -18,10 +22,9 @@ def with_constant_sizes(content: bytes) -> bytes:
     model = flatbuffer_utils.read_model_from_bytearray(bytearray(content))
     (graph,) = model.subgraphs
     codes = list(map(flatbuffer_utils.get_builtin_code_from_operator_code, model.operatorCodes))
-    resizes = [
-        op for op in graph.operators if codes[op.opcodeIndex] == schema.BuiltinOperator.RESIZE_BILINEAR
-    ]
-    if not (sizes := sorted({int(op.inputs[1]) for op in resizes})):
+    computed = {int(index) for op in graph.operators for index in op.outputs}
+    sized = [op for op in graph.operators if codes[op.opcodeIndex] in SIZED_BY_LAST_INPUT]
+    if not (sizes := sorted({int(op.inputs[-1]) for op in sized} & computed)):
         return content
 
     measuring = copy.deepcopy(model)
@@ -31,7 +34,7 @@ def with_constant_sizes(content: bytes) -> bytes:
     for index in sizes:
         graph.tensors[index].buffer = len(model.buffers)
         model.buffers.append(schema.BufferT())
-        model.buffers[-1].data = np.ones(2, "<i4").view(np.uint8)
+        model.buffers[-1].data = np.ones(graph.tensors[index].shape, "<i4").view(np.uint8)
     _prune(model, constants=set(sizes))
     return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 

@@ -15,7 +15,7 @@ PRESET_GRAPHS = Path(__file__).with_name("graphs")
 OWN_GRAPH = "generator.litert.npz"
 """Beside the weights of a model whose form is no preset's."""
 SIZES_NAME = b"tf_i2i_sizes"
-"""The metadata of a graph that resizes: another graph, whose outputs are its constant sizes."""
+"""The metadata of a graph that resizes or reshapes: another graph, whose outputs are its constant sizes."""
 
 
 class Instant:
