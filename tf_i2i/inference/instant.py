@@ -55,7 +55,8 @@ class Instant:
 def _with_sizes(content: bytes, sizes: LiteGraph, shape: tuple[int, ...]) -> bytes:
     from ai_edge_litert import schema_py_generated as schema
 
-    sizes(np.zeros((1, *shape), np.float32))
+    codes = (np.zeros(details["shape"], np.float32) for details in sizes.inputs[1:])
+    sizes(np.zeros((1, *shape), np.float32), *codes)
     model = schema.Model.GetRootAs(changed := bytearray(content))
     for index in (details["index"] for details in sizes.outputs):
         constant = model.Buffers(model.Subgraphs(0).Tensors(index).Buffer()).DataAsNumpy()
