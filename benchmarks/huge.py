@@ -11,7 +11,6 @@ import resource
 import sys
 import tempfile
 import time
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -98,11 +97,6 @@ def main() -> None:
         model = tf_i2i.load(arguments.model or untrained(arguments.config, arguments.set, folder))
         usual = min(seconds_per_megapixel(model, 1024, 1024, folder) for _ in range(2))
         print(f"1024x1024  {usual:.2f} s/MP  peak {peak_gigabytes():.2f} GB", flush=True)
-        if not model.backend.engines:  # That was LiteRT. Larger pictures should not be charged the import.
-            model.backend.instant.cache_clear()
-            model.backend.instant = cache(lambda _: None)
-            engine = min(seconds_per_megapixel(model, 1024, 1024, folder) for _ in range(2))
-            print(f"1024x1024 without LiteRT  {engine:.2f} s/MP  peak {peak_gigabytes():.2f} GB", flush=True)
         for megapixels in filter(None, arguments.megapixels.split(",")):
             height = round((float(megapixels) * 1e6 * 3 / 4) ** 0.5)
             rate = seconds_per_megapixel(model, height, height * 4 // 3, folder)

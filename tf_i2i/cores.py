@@ -1,6 +1,8 @@
-"""How much of the processor is ours."""
+"""How much of the processor is ours, and whether there is a GPU."""
 
+import ctypes
 import os
+import sys
 
 process_is_ours = False
 """Set by the command line. A host program's threads are left alone."""
@@ -25,3 +27,15 @@ def one_core_for_each_operation() -> None:
 def for_each_operation() -> int:
     """How many cores one of TensorFlow's operations may use."""
     return int(os.environ.get("TF_NUM_INTRAOP_THREADS") or 0) or usable_cores()
+
+
+def has_gpu() -> bool:
+    """Spares the import of TensorFlow where NVIDIA's driver, which it would load, is missing."""
+    try:
+        if not sys.modules.get("tensorflow"):
+            ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    import tensorflow as tf
+
+    return bool(tf.config.get_visible_devices("GPU"))

@@ -1,14 +1,11 @@
 """What only a fresh process can show."""
 
-import shutil
 import subprocess
 import sys
 
 import pytest
 
 from tf_i2i import media
-from tf_i2i.exporting import instant
-from tf_i2i.models.stored import open_model
 
 WITHOUT_TENSORFLOW = (
     "import sys; sys.modules['tensorflow'] = None; from tf_i2i.cli.main import main; sys.exit(main())"
@@ -46,12 +43,11 @@ def test_a_mistake_is_found_before_tensorflow_is_imported(stored):
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
 
 
-def test_a_model_with_a_graph_starts_without_tensorflow(stored):
-    instant.write(open_model(shutil.copytree(stored("cyclegan"), "model")))
-    done = python(
-        "-c", WITHOUT_TENSORFLOW, "translate", "--model=model", "--input=photo.png", "--output=b.png"
-    )
-    assert (done.returncode, done.stderr) == (0, "")
+@pytest.mark.parametrize("flags", [[], ["--tile=16"]])
+def test_a_built_in_model_translates_without_tensorflow(flags):
+    flags = "--model=chinese_painting", "--input=photo.png", "--output=b.png", *flags
+    done = python("-c", WITHOUT_TENSORFLOW, "translate", *flags)
+    assert (done.returncode, done.stdout) == (0, "b.png\n")
 
 
 def test_keras_opens_an_export_after_a_plain_import(loaded):

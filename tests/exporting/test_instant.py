@@ -9,10 +9,13 @@ from numpy.testing import assert_allclose
 import tf_i2i
 from tf_i2i.config import TrainingConfig, load_config, presets
 from tf_i2i.exporting import instant
-from tf_i2i.inference import Request
-from tf_i2i.inference.instant import OWN_GRAPH, Instant
+from tf_i2i.inference import Request, hollow
+from tf_i2i.inference.hollow import OWN_GRAPH
+from tf_i2i.inference.instant import Instant
 from tf_i2i.methods import build_method
 from tf_i2i.models.stored import builtin_models, open_model, save_model
+
+ONE = Request(pictures=1)
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +34,10 @@ def test_any_size_is_translated_without_building_a_network(folder, loaded, heigh
     )
     assume(height * width > 1)  # That one is blank.
     wanted = loaded("gatys_feedforward").translate(pixels, tile=0)
-    assert_allclose(model.translate(pixels), wanted, atol=white / 255)
+    assert_allclose(model.backend.translate(pixels, ONE), wanted, atol=white / 255)
     assert not model.backend.engines
+    assert_allclose(model.translate(pixels), wanted, atol=white / 255)
+    assert model.backend.engines and "method" not in vars(model.backend)
 
 
 def test_wide_layers_take_four_rows_at_once_whatever_the_height(photo):
@@ -59,28 +64,37 @@ def test_a_pyramid_follows_each_new_size(stored, tmp_path, photo):
     assert "SHAPE" not in {operator["op_name"] for operator in graph.interpreter._get_ops_details()}
 
 
-def test_tiles_and_large_pictures_go_to_the_engine(folder, photo):
-    tiled, large = tf_i2i.load(folder), tf_i2i.load(folder)
-    tiled.translate(photo(20, 20), tile=16)
-    large.backend.instant("a2b").graph.traits.most_pixels = 399
-    large.translate(photo(20, 20))
-    assert tiled.backend.engines
-    assert large.backend.engines
+def test_tiles_and_long_jobs_go_to_the_engine(folder, photo):
+    def by_engine(side, **request):
+        backend = tf_i2i.load(folder).backend
+        backend.instant("a2b").traits.most_pixels = 20_000
+        backend.translate(photo(side, side), Request(**request))
+        return bool(backend.engines)
+
+    assert not by_engine(40, pictures=12) and not by_engine(8, pictures=16)
+    assert by_engine(40, pictures=13) and by_engine(8, pictures=17) and by_engine(20, pictures=1, tile=16)
 
 
-def test_a_blank_picture_stays_blank(tmp_path):
-    method = build_method(load_config("single_pair"))
-    save_model(tmp_path, method.config, {name: one.numpy() for name, one in method.weights().items()}, 4)
-    assert (
-        np.ptp(tf_i2i.load(tmp_path).translate(np.full((50, 60, 3), 200, np.uint8)), axis=(0, 1)).max() == 0
-    )
+def test_a_blank_picture_stays_blank():
+    backend = tf_i2i.load("starry_night").backend
+    assert np.ptp(backend.translate(np.full((50, 60, 3), 200, np.uint8), ONE), axis=(0, 1)).max() == 0
+
+
+def test_a_file_without_an_outline_still_serves(folder, tmp_path, photo):
+    copy, pixels = shutil.copytree(folder, tmp_path / "model"), photo(20, 24)
+    with np.load(folder / OWN_GRAPH) as file:
+        np.savez(copy / OWN_GRAPH, **{key: file[key] for key in ("form", "plan", "graph")})
+    model = tf_i2i.load(copy)
+    found = model.backend.translate(pixels, ONE)
+    assert not model.backend.engines
+    assert_allclose(found, model.translate(pixels), atol=1)
 
 
 def test_a_graph_follows_new_weights(folder, tmp_path, photo):
     model = open_model(shutil.copytree(folder, tmp_path / "model"))
     save_model(model.folder, model.config, {name: -one for name, one in model.read_weights()[0].items()})
     changed, pixels = tf_i2i.load(model.folder), photo(20, 24)
-    found = changed.translate(pixels)
+    found = changed.backend.translate(pixels, ONE)
     assert not changed.backend.engines
     assert_allclose(found, changed.translate(pixels, tile=0), atol=1)
     assert np.abs(found - tf_i2i.load(folder).translate(pixels).astype(int)).max() > 5
@@ -125,23 +139,9 @@ def test_every_preset_has_a_graph_that_agrees_with_tensorflow(preset_model, phot
     model, pixels = tf_i2i.load(preset_model), photo(45, 62)
     code = np.linspace(-1, 1, model.style_size, dtype=np.float32) if model.style_size else None
     for direction in model.directions:
-        graph = model.backend.instant(direction)
-        assert graph, "run: python -m tf_i2i.exporting.instant"
+        assert hollow.outline(model.backend.model, direction), "run: python -m tf_i2i.exporting.instant"
         wanted = model.translate(pixels, direction, code, tile=0)
         assert wanted.std() > 5
-        assert_allclose(graph.translate(pixels, code), wanted, atol=1)
-
-
-def test_a_wide_model_leaves_long_jobs_to_the_engine(folder, photo):
-    def engines_after(pictures, side):
-        backend = tf_i2i.load(folder).backend
-        backend.wide, backend.instant("a2b").graph.traits.most_pixels = True, 20_000
-        backend.translate(photo(side, side), Request(pictures=pictures))
-        return bool(backend.engines)
-
-    assert [engines_after(*job) for job in [(1, 40), (12, 40), (13, 40), (17, 8)]] == [
-        False,
-        False,
-        True,
-        True,
-    ]
+        assert_allclose(model.translate(pixels, direction, code), wanted, atol=1)
+        if not hollow.is_wide(model.backend.model.config):
+            assert_allclose(model.backend.instant(direction).translate(pixels, code), wanted, atol=1)

@@ -1,3 +1,4 @@
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -8,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.tiny import TINY
 from tf_i2i import UserError, layers
-from tf_i2i.inference import Request, engine, maps, samples, sweeps
+from tf_i2i.inference import Request, engine, maps, samples, stored, sweeps, whole
 from tf_i2i.inference.any_size import AnySize
+from tf_i2i.inference.unrolling import unroll
 from tf_i2i.networks import ResNetGenerator
 from tf_i2i.networks.generator import Generator
 
@@ -25,6 +27,10 @@ def half_dark(height, width):
 
 def ending_in_a_copy(every):
     return [*every, maps.Held(every[-1], (16, 16))]
+
+
+def engine_of(generator):
+    return engine.Engine(unroll(generator), generator.get_weights())
 
 
 def by_keras(generator, pixels, code=None):
@@ -56,7 +62,7 @@ def test_maps_that_are_computed_again_give_the_same_picture(method, memory, load
 def test_a_half_grown_pyramid_is_tiled_too(loaded, monkeypatch):
     generator, pixels = loaded("single_pair").backend.method.generators["a2b"], half_dark(41, 37)
     monkeypatch.setattr(generator, "depth", 1)
-    result = engine.Engine(generator).translate(pixels, Request(tile=16))
+    result = engine_of(generator).translate(pixels, Request(tile=16))
     assert_allclose(result, by_keras(generator, pixels), atol=TENTH_OF_A_GREY_LEVEL)
 
 
@@ -76,17 +82,41 @@ class Unusual(Generator):
         return ops.tanh(self.up(features) + 0.5 * images)
 
 
+class UnusualWithStyle(Generator):
+    style_size = 2
+
+    def __init__(self):
+        super().__init__()
+        self.head, self.tail = layers.Convolution(4, 3), layers.Convolution(3, 1)
+        self.gate, self.shift = keras.layers.Dense(4, "sigmoid"), keras.layers.Dense(4)
+
+    def call(self, images, style):
+        features = ops.leaky_relu(ops.leaky_relu(20 * self.head(images), -0.5) + 0.1, 0.3)
+        features = features + ops.leaky_relu(ops.leaky_relu(20 * self.head(images), -0.5), 0.3)
+        return ops.tanh(self.tail(features * self.gate(style) + self.shift(ops.tanh(style))) * 20)
+
+    def build(self, images_shape, style_shape):
+        pass
+
+
+def test_a_style_may_go_through_any_operations():
+    generator, pixels, code = UnusualWithStyle(), half_dark(20, 36), np.float32([0.5, -1])
+    expected = by_keras(generator, pixels, code)
+    result = engine_of(generator).translate(pixels, Request(tile=16, code=code))
+    assert_allclose(result, expected, atol=TENTH_OF_A_GREY_LEVEL)
+
+
 def test_any_generator_of_our_layers_and_pointwise_operations_is_tiled():
     generator, pixels = Unusual(), half_dark(35, 41)
     expected = by_keras(generator, pixels)
-    result = engine.Engine(generator).translate(pixels, Request(tile=16))
+    result = engine_of(generator).translate(pixels, Request(tile=16))
     assert_allclose(result, expected, atol=TENTH_OF_A_GREY_LEVEL)
 
 
 @pytest.mark.parametrize("upsampling", ["transposed", "nearest"])
 def test_wide_layers_equal_keras_at_several_sizes(upsampling):
     generator = ResNetGenerator(16, 1, upsampling).create_weights()
-    runner = engine.Engine(generator)
+    runner = engine_of(generator)
     for size, tile in ((59, 70), 32), ((27, 90), 100_000), ((96, 85), None):
         pixels = half_dark(*size)
         result = runner.translate(pixels, Request(tile=tile))
@@ -103,23 +133,26 @@ def test_a_blank_picture_stays_blank(loaded, size, tile):
 
 
 def test_a_gpu_falls_back_to_tiles_unless_they_are_forbidden(loaded, monkeypatch):
-    generator, pixels = loaded("cyclegan").backend.method.generators["a2b"], half_dark(20, 20)
-    expected = by_keras(generator, pixels)
-    monkeypatch.setattr(tf.config, "get_visible_devices", lambda _: ["a GPU"])
-    runner = engine.Engine(generator)
+    backend, pixels, asked = loaded("cyclegan").backend, half_dark(20, 20), []
+    expected = by_keras(backend.method.generators["a2b"], pixels)
 
     def exhausted(*_):
+        asked.append(True)
         raise tf.errors.ResourceExhaustedError(None, None, "out of memory")
 
-    monkeypatch.setattr(engine, "_statistics", exhausted)
-    assert_allclose(runner.translate(pixels, Request()), expected, atol=TENTH_OF_A_GREY_LEVEL)
+    monkeypatch.setattr(stored, "has_gpu", lambda: True)
+    monkeypatch.setattr(whole, "_statistics", exhausted)
+    backend.translate(pixels, Request(pictures=1))
+    assert not asked
+    assert_allclose(backend.translate(pixels, Request()), expected, atol=TENTH_OF_A_GREY_LEVEL)
+    assert asked and ("a2b", True) in backend.engines
     with pytest.raises(UserError, match="--tile=0"):
-        runner.translate(pixels, Request(tile=0))
+        backend.translate(pixels, Request(tile=0))
 
 
 @pytest.mark.parametrize("channels, megapixels", [(64, 12), (16, 48)])
 def test_a_huge_picture_is_planned_in_about_two_gigabytes_for_little_extra_work(channels, megapixels):
-    runner = engine.Engine(ResNetGenerator(channels, 2).create_weights())
+    runner = engine_of(ResNetGenerator(channels, 2).create_weights())
     for height in 2000, 6000:
         pixels = np.broadcast_to(np.uint8(0), (height, megapixels * 10**6 // height, 3))
         every = ending_in_a_copy(runner.maps(maps.Pixels(pixels), Request()))

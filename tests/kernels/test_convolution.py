@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from scipy.signal import correlate
 
 from tf_i2i import cores, kernels
-from tf_i2i.kernels import Geometry, tiled, tiling
-from tf_i2i.kernels.frozen import FrozenConvolution
+from tf_i2i.kernels import Geometry, tiled
+from tf_i2i.numeric import tiling
+from tf_i2i.numeric.frozen import FrozenConvolution
 
 CASES = {
     "winograd": ((1, 17, 22, 64), 64, 3, Geometry(1, 1, reflect=True)),

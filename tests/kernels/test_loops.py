@@ -9,19 +9,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tf_i2i.kernels.loops import channels, machine, operators
-from tf_i2i.kernels.loops.convolution import convolution
+from tf_i2i.kernels import operators
+from tf_i2i.numeric.loops import channels, machine
+from tf_i2i.numeric.loops.convolution import convolution
 
 
-@given(st.integers(1, 5), st.integers(1, 5), st.integers(1, 35), st.sampled_from([0, 0.2, 1]))
-def test_rescaling_a_part_of_an_array_leaves_the_rest_alone(height, width, count, slope):
+@given(st.integers(1, 5), st.integers(1, 70), st.integers(1, 35), st.sampled_from([0, 0.2, 1]), st.booleans())
+def test_rescaling_a_part_of_an_array_leaves_the_rest_alone(height, width, count, slope, add):
     random = np.random.default_rng(0)
     features, out = random.standard_normal((2, height + 2, width + 2, count + 2), np.float32)
     scale, offset = random.standard_normal((2, count), np.float32)
     part, expected = np.s_[1:-1, 1:-1, 1:-1], out.copy()
     scaled = features[part] * scale + offset
-    expected[part] = np.where(scaled > 0, scaled, slope * scaled)
-    channels.rescale(features[part], scale, offset, slope, out[part])
+    expected[part] = np.where(scaled > 0, scaled, slope * scaled) + add * out[part]
+    channels.rescale(features[part], scale, offset, slope, add, out[part])
     assert_allclose(out, expected, atol=1e-6)
 
 
@@ -52,7 +53,7 @@ def test_a_second_process_compiles_nothing():
     script = """
 import numba, numpy as np, tensorflow as tf
 from tf_i2i import kernels
-from tf_i2i.kernels.loops.channels import moments
+from tf_i2i.numeric.loops.channels import moments
 
 with numba.core.event.install_recorder("numba:run_pass") as passes:
     ones = tf.ones([1, 3, 3, 1]), tf.ones([3, 3, 1, 1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from tf_i2i.config.loading import parse_overrides
 from tf_i2i.exporting import instant
-from tf_i2i.inference.instant import Instant
+from tf_i2i.inference import hollow
 from tf_i2i.models.stored import BUILTIN_FOLDER, CONFIG_FILE, open_model, save_model
 
 
@@ -22,7 +22,7 @@ def add(source: str, name: str, summary: str, *overrides: str) -> None:
     save_model(folder, model.config, kept, stage)
     config = folder / CONFIG_FILE
     config.write_text(f"# {summary}\n{config.read_text(encoding='utf-8')}", encoding="utf-8")
-    if not Instant.open(open_model(folder), "a2b"):
+    if not hollow.outline(open_model(folder), "a2b"):
         instant.write(open_model(folder))
 
 

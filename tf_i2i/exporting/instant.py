@@ -19,7 +19,8 @@ from tf_i2i.exporting.freezing import frozen
 from tf_i2i.exporting.resizes import with_constant_sizes
 from tf_i2i.inference import hollow
 from tf_i2i.inference.exported import Traits, most_pixels
-from tf_i2i.inference.instant import OWN_GRAPH, PRESET_GRAPHS
+from tf_i2i.inference.hollow import OWN_GRAPH, PRESET_GRAPHS
+from tf_i2i.inference.unrolling import unroll
 from tf_i2i.kernels.xnnpack import ForXnnpack
 from tf_i2i.methods import Method, build_method
 from tf_i2i.models.stored import StoredModel, open_model
@@ -38,10 +39,12 @@ def write_presets() -> None:
 def _write(path: Path, config: TrainingConfig, stage: int) -> Path:
     method = build_method(config)
     method.set_stage(stage)
-    graph, holes = _hollowed(method, seed=0)
-    if _hollowed(method, seed=1) != (graph, holes):
+    graph, holes = (b"", []) if hollow.is_wide(config) else _hollowed(method, seed=0)
+    if graph and _hollowed(method, seed=1) != (graph, holes):
         raise UserError(f"{path} was not written: the converter gave a weight a layout that we do not know")
-    hollow.save(path, hollow.form_of(config, stage), graph, holes, method.weights())
+    outline = unroll(method.generators[min(method.generators)])
+    names = {key: [weight.path for weight in one.weights] for key, one in method.generators.items()}
+    hollow.save(path, hollow.form_of(config, stage), method.weights(), graph, holes, outline, names)
     return path
 
 

@@ -1,4 +1,4 @@
-"""Applying a model to pictures, folders and video. TensorFlow is imported by the first translation."""
+"""Applying a model to pictures, folders and video. Each runtime is imported by its first translation."""
 
 from tf_i2i.inference.backend import Backend, Interrupted, Progress, Request
 from tf_i2i.inference.loading import load

@@ -10,7 +10,7 @@ from tf_i2i.kernels.convolution import sizes
 from tf_i2i.networks.generator import Generator, Network
 
 
-def padded_side(generator: Generator, size: Any) -> Any:
+def _padded_side(generator: Generator, size: Any) -> Any:
     """The length, an int or a tensor like `size`, to which a side is padded for `generator`."""
     least = (max if isinstance(size, int) else tf.maximum)(size, generator.smallest_side)
     return (least + generator.size_multiple - 1) // generator.size_multiple * generator.size_multiple
@@ -33,7 +33,7 @@ class AnySize(Network):
         _, height, width, _ = sizes(images)
         padded = images * 2 - 1
         for axis, size in ((1, height), (2, width)):
-            padded = _mirror(padded, axis, size, padded_side(self.generator, size))
+            padded = _mirror(padded, axis, size, _padded_side(self.generator, size))
         if self.generator.style_size:
             outputs = self.generator(
                 padded, tf.constant([self.code], padded.dtype) if style is None else style

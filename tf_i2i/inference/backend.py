@@ -12,6 +12,13 @@ from tf_i2i.errors import UserError
 
 PixelFunction = Callable[[np.ndarray], np.ndarray]
 """From uint8 or uint16 [H, W, 3] to the same shape and type."""
+Moments = tuple[np.ndarray, np.ndarray]
+Adjust = Callable[[int, np.ndarray, np.ndarray], Moments]
+"""From a norm's number and the mean and variance of its input, [C] each, to those that it should use."""
+
+
+def unchanged(_: int, mean: np.ndarray, variance: np.ndarray) -> Moments:
+    return mean, variance
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,7 @@ class Request:
     """uint8 [H, W, 3] pictures with weights that sum to 1, if the back end `needs_style_pictures`."""
     progress: Callable[[Progress], None] = lambda _: None
     pictures: int = 100
-    """How many to expect, which says whether importing TensorFlow pays. A caller may be in a loop."""
+    """How many to expect, which says what is worth starting. A caller may be in a loop."""
     at_once: int = 1
     """How many of them are translated side by side, each in a thread."""
 

@@ -1,43 +1,30 @@
 """A convolution layer, tile by tile."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 import numpy as np
 
-from tf_i2i import kernels
 from tf_i2i.inference.maps import Cut, Map, Tiled, as_slice, overlap
-from tf_i2i.kernels.frozen import FrozenConvolution
-from tf_i2i.layers import Convolution
-
-type Program = Callable[[np.ndarray], np.ndarray]
-"""Convolves a [1, H, W, C] window that holds its own padding."""
-
-
-def program(layer: Convolution, on_gpu: bool) -> Program:
-    geometry = replace(layer.geometry, padding=int(bool(layer.geometry.upsampling)), reflect=False)
-    kernel, bias = layer.kernel.numpy(), layer.bias.numpy()
-    if on_gpu:
-        return lambda window: np.asarray(kernels.convolve(window, kernel, geometry, bias))
-    return FrozenConvolution(kernel, bias, geometry)
+from tf_i2i.numeric.frozen import FrozenConvolution
+from tf_i2i.numeric.geometry import Geometry
 
 
 class Convolved(Tiled):
-    def __init__(self, source: Map, layer: Convolution, program: Program, cut: Cut) -> None:
-        self.layer, self.geometry, self.program = layer, layer.geometry, program
+    def __init__(self, source: Map, geometry: Geometry, program: FrozenConvolution, cut: Cut) -> None:
+        """`program` convolves a window that holds its own padding."""
+        self.geometry, self.program = geometry, program
+        self.kernel_size, filters = program.kernel_shape[0], len(program.bias)
         step = 0.5 if self.geometry.upsampling else self.geometry.stride
         stride = source.stride * step
-        height, width = (self.geometry.output_side(side, layer.kernel_size) for side in source.size)
-        tile_size = cut((height, width), max(layer.filters, source.channels * step**2), stride)
-        super().__init__([source], (height, width), layer.filters, tile_size)
+        height, width = (self.geometry.output_side(side, self.kernel_size) for side in source.size)
+        tile_size = cut((height, width), max(filters, source.channels * step**2), stride)
+        super().__init__([source], (height, width), filters, tile_size)
         self.stride = stride
-        self.products = source.channels * layer.kernel_size**2 * min(step, 1) ** 2
+        self.products = source.channels * self.kernel_size**2 * min(step, 1) ** 2
 
     def reach(self, span: range, axis: int = 0) -> range:
         geometry = self.geometry
         if geometry.upsampling:
             return range(span.start // 2 - (geometry.upsampling == "nearest"), (span.stop + 1) // 2 + 1)
-        last = (span.stop - 1) * geometry.stride + geometry.dilation * (self.layer.kernel_size - 1)
+        last = (span.stop - 1) * geometry.stride + geometry.dilation * (self.kernel_size - 1)
         return range(span.start * geometry.stride - geometry.padding, last + 1 - geometry.padding)
 
     def compute(self, rows: range, columns: range) -> np.ndarray:

@@ -1,54 +1,40 @@
-"""A stored model's generator in LiteRT, at any size, so that a picture need not wait for TensorFlow."""
-
-import zipfile
-import zlib
-from contextlib import suppress
-from pathlib import Path
+"""A stored model's generator in LiteRT, at any size, so that a few pictures wait for no compiler."""
 
 import numpy as np
 
 from tf_i2i.inference import hollow
 from tf_i2i.inference.exported import LiteGraph
+from tf_i2i.inference.outline import padded
 from tf_i2i.models.stored import StoredModel
 
-PRESET_GRAPHS = Path(__file__).with_name("graphs")
-OWN_GRAPH = "generator.litert.npz"
-"""Beside the weights of a model whose form is no preset's."""
 SIZES_NAME = b"tf_i2i_sizes"
 """The metadata of a graph that resizes or reshapes: another graph, whose outputs are its constant sizes."""
 
 
 class Instant:
     def __init__(self, content: bytes) -> None:
-        self.content, self.graph = content, LiteGraph(content)
-        self.sizes = self.graph.metadata(SIZES_NAME)
+        graph = LiteGraph(content)
+        self.content, self.traits, self.sizes = content, graph.traits, graph.metadata(SIZES_NAME)
         self.latest: dict[tuple[int, ...], LiteGraph] = {}
 
     @classmethod
     def open(cls, model: StoredModel, direction: str) -> Instant | None:
         """None unless there is a whole graph for the model's form."""
-        tensors, stage = model.read_weights()
-        form = hollow.form_of(model.config, stage)
-        for path in (*sorted(PRESET_GRAPHS.glob("*.npz")), model.folder / OWN_GRAPH):
-            with suppress(OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile, zlib.error):
-                if content := hollow.filled(path, form, tensors, direction):
-                    return cls(content)
-        return None
+        return cls(content) if (content := hollow.flatbuffer(model, direction)) else None
 
     def translate(self, pixels: np.ndarray, code: np.ndarray | None) -> np.ndarray:
         """Pads as `AnySize` does. Inside the graph, that would hide every later shape from XNNPACK."""
-        traits, (height, width, _) = self.graph.traits, pixels.shape
-        least = np.maximum([height, width], traits.smallest_side)
-        below, right = least + -least % traits.size_multiple - [height, width]
-        padded = np.pad(pixels, [(0, below), (0, right), (0, 0)], "reflect")
-        return self._graph_for(padded.shape).translate(padded, code)[:height, :width]
+        height, width, _ = pixels.shape
+        pixels = padded(pixels, self.traits.size_multiple, self.traits.smallest_side)
+        return self._graph_for(pixels.shape).translate(pixels, code)[:height, :width]
 
     def _graph_for(self, shape: tuple[int, ...]) -> LiteGraph:
-        if not self.sizes:
-            return self.graph
-        if not (graph := self.latest.get(shape)):
-            graph = LiteGraph(_with_sizes(self.content, LiteGraph(self.sizes), shape))
-            self.latest = {shape: graph}
+        key = shape if self.sizes else ()
+        if not (graph := self.latest.get(key)):
+            graph = LiteGraph(
+                _with_sizes(self.content, LiteGraph(self.sizes), shape) if key else self.content
+            )
+            self.latest = {key: graph}
         return graph
 
 

@@ -6,18 +6,18 @@ the processor's cache anyway.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import product
 
 import numpy as np
 
-from tf_i2i.inference.backend import is_blank
-from tf_i2i.kernels.loops.channels import rescale
+from tf_i2i.inference.backend import Moments, is_blank
+from tf_i2i.numeric.loops.channels import interpolate, rescale
 
 Size = tuple[int, int]
 Place = tuple[int, int]
 """A tile's row and column in its grid."""
-Moments = tuple[np.ndarray, np.ndarray]
-Cut = Callable[[Size, float, float], Size]
+Cut = Callable[..., Size]
 """From a map's size, the values that one of its pixels touches, and its stride, to the size of its tiles."""
 WORK_OF_A_VALUE = 500
 """Writing, measuring and reading a value takes about as long as this many multiplications."""
@@ -35,6 +35,10 @@ class Map(ABC):
     @abstractmethod
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
         """Fills `out` with a rectangle that lies inside the map."""
+
+    def blend(self, rows: range, columns: range, out: np.ndarray, slope: float, add: bool) -> None:
+        """Like `read`, through a ReLU whose negative side has `slope`. It may add to `out`."""
+        rescale(self.copy(rows, columns), *_unscaled(self.channels), slope, add, out)
 
     def copy(self, rows: range, columns: range) -> np.ndarray:
         out = np.empty((len(rows), len(columns), self.channels), np.float32)
@@ -88,9 +92,12 @@ class Normalized(Map):
             self.offset = (self.offset + mean * self.scale).astype(np.float32)
             self.scale = np.zeros_like(self.scale)
 
-    def read(self, rows: range, columns: range, out: np.ndarray, slope: float = 1) -> None:
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        self.blend(rows, columns, out, 1, False)
+
+    def blend(self, rows: range, columns: range, out: np.ndarray, slope: float, add: bool) -> None:
         for piece, part in self.source.pieces(rows, columns):
-            rescale(piece, self.scale, self.offset, slope, out[part])
+            rescale(piece, self.scale, self.offset, slope, add, out[part])
 
 
 class Rectified(Map):
@@ -101,12 +108,21 @@ class Rectified(Map):
         self.source, self.slope = source, slope
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        if isinstance(self.source, Normalized):
-            self.source.read(rows, columns, out, self.slope)
-        else:
-            self.source.read(rows, columns, out)
-            ones = np.ones(self.channels, np.float32)
-            rescale(out, ones, 0 * ones, self.slope, out)
+        self.source.blend(rows, columns, out, self.slope, False)
+
+    def blend(self, rows: range, columns: range, out: np.ndarray, slope: float, add: bool) -> None:
+        self.source.blend(rows, columns, out, self.slope * (slope if self.slope > 0 else 1), add)
+
+
+class Sum(Map):
+    """Of two maps with the same size and channels."""
+
+    def __init__(self, sources: Sequence[Map]) -> None:
+        super().__init__(sources, sources[0].size, sources[0].channels)
+
+    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        for index, source in enumerate(self.sources):
+            source.blend(rows, columns, out, 1, index > 0)
 
 
 class Joined(Map):
@@ -167,8 +183,11 @@ class Tiled(Map):
             del self.tiles[place]
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
+        self.blend(rows, columns, out, 1, False)
+
+    def blend(self, rows: range, columns: range, out: np.ndarray, slope: float, add: bool) -> None:
         for piece, part in self.pieces(rows, columns):
-            out[part] = piece
+            rescale(piece, *_unscaled(self.channels), slope, add, out[part])
 
     def pieces(self, rows: range, columns: range) -> Iterator[tuple[np.ndarray, tuple[slice, slice]]]:
         """What each tile holds of a rectangle, and where in the rectangle that lies."""
@@ -198,26 +217,29 @@ class Resized(Tiled):
         super().__init__([source], size, source.channels, tile_size)
 
     def reach(self, span: range, axis: int = 0) -> range:
-        lower, upper, _ = self._neighbours(np.array([span.start, max(span.stop - 1, span.start)]), axis)
+        lower, upper, _ = self._neighbours([span.start, max(span.stop - 1, span.start)], axis)
         return range(lower[0], upper[1] + 1)
 
     def compute(self, rows: range, columns: range) -> np.ndarray:
-        reaches = self.reach(rows, 0), self.reach(columns, 1)
-        values = self.sources[0].copy(*reaches)
-        for axis, span in ((1, columns), (0, rows)):
-            lower, upper, share = self._neighbours(np.array(span), axis)
-            values, step = (values.take(index - reaches[axis].start, axis) for index in (lower, upper))
-            step -= values
-            step *= share[:, None].repeat(self.channels, 1) if axis else share[:, None, None]
-            values += step
-        return values
+        down, across = self.reach(rows, 0), self.reach(columns, 1)
+        out = np.empty((len(rows), len(columns), self.channels), np.float32)
+        tables = *self._neighbours(rows, 0, down.start), *self._neighbours(columns, 1, across.start)
+        interpolate(self.sources[0].copy(down, across), *tables, out)
+        return out
 
-    def _neighbours(self, indices: np.ndarray, axis: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _neighbours(self, indices: Sequence[int], axis: int, origin: int = 0) -> tuple[np.ndarray, ...]:
         length = self.sources[0].size[axis]
-        positions = (indices.astype(np.float32) + 0.5) * (np.float32(length) / self.size[axis]) - 0.5
+        positions = (np.array(indices, np.float32) + 0.5) * (np.float32(length) / self.size[axis]) - 0.5
         lower = np.floor(positions)
-        inside = (np.clip(index, 0, length - 1).astype(int) for index in (lower, np.ceil(positions)))
+        inside = (
+            np.clip(index, 0, length - 1).astype(np.intp) - origin for index in (lower, np.ceil(positions))
+        )
         return next(inside), next(inside), positions - lower
+
+
+@cache
+def _unscaled(channels: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.ones(channels, np.float32), np.zeros(channels, np.float32)
 
 
 def overlap(first: range, second: range) -> range:

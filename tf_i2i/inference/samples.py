@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tf_i2i.kernels.loops.channels import moments
+from tf_i2i.numeric.loops.channels import moments
 
 
 class Sample(NamedTuple):

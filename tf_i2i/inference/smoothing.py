@@ -8,7 +8,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from tf_i2i.inference.maps import Moments
+from tf_i2i.inference.backend import Moments
 from tf_i2i.inference.samples import Sample, pooled
 from tf_i2i.media import resize
 

@@ -3,18 +3,17 @@
 from tf_i2i.kernels.activation import rectify
 from tf_i2i.kernels.convolution import convolve
 from tf_i2i.kernels.forms import compiled, fused, fuses
-from tf_i2i.kernels.geometry import Geometry
-from tf_i2i.kernels.normalization import channel_mean, inverse_deviation, moments, normalize
+from tf_i2i.kernels.normalization import arithmetic, moments, normalize
 from tf_i2i.kernels.resizing import resize_bilinear
+from tf_i2i.numeric.geometry import Geometry
 
 __all__ = [
     "Geometry",
-    "channel_mean",
+    "arithmetic",
     "compiled",
     "convolve",
     "fused",
     "fuses",
-    "inverse_deviation",
     "moments",
     "normalize",
     "rectify",

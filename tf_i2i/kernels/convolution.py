@@ -5,7 +5,7 @@ import tensorflow as tf
 from tf_i2i.kernels import portable
 from tf_i2i.kernels.activation import rectify
 from tf_i2i.kernels.forms import runs_loops
-from tf_i2i.kernels.geometry import Geometry
+from tf_i2i.numeric.geometry import Geometry
 
 
 def convolve(

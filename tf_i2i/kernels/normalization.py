@@ -4,7 +4,6 @@ The fast forms centre on a mean that is cut off from the gradient, and add back 
 and carries the mean's gradient. That is exact at every order, and spares two passes over the features.
 """
 
-import numpy as np
 import tensorflow as tf
 
 from tf_i2i.kernels import portable
@@ -25,17 +24,9 @@ def moments(features: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return mean, spread - tf.square(mean - centre)
 
 
-def channel_mean(values: tf.Tensor) -> tf.Tensor:
-    """[N, 1, 1, C] to [N, 1, 1, 1]."""
-    if isinstance(values, np.ndarray):
-        return values.mean(3, keepdims=True)
-    return (portable.active.get() or portable.Portable()).channel_mean(values)
-
-
-def inverse_deviation(variance: tf.Tensor, epsilon: float) -> tf.Tensor:
-    if isinstance(variance, np.ndarray):
-        return (variance + epsilon) ** -0.5
-    return (portable.active.get() or portable.Portable()).inverse_deviation(variance, epsilon)
+def arithmetic() -> portable.Portable:
+    """What a norm's formula is computed by."""
+    return portable.active.get() or portable.Portable()
 
 
 def normalize(features: tf.Tensor, mean: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor | None) -> tf.Tensor:

@@ -7,20 +7,18 @@ tensor's shape, so a graph for any size holds no shape arithmetic.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING
 
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i import phases
-
-if TYPE_CHECKING:
-    from tf_i2i.kernels.geometry import Geometry
+from tf_i2i.numeric import phases
+from tf_i2i.numeric.geometry import Geometry
+from tf_i2i.numeric.norms import Arithmetic
 
 active: ContextVar[Portable | None] = ContextVar("portable", default=None)
 
 
-class Portable:
+class Portable(Arithmetic):
     """The forms that kernels take inside `applied`. A subclass adapts them to a number format.
 
     Sides that are unknown while tracing must be multiples of `size_multiple` at full scale.

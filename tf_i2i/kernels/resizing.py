@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i.kernels import pixels
 from tf_i2i.kernels.forms import fused, fuses, rewrites
+from tf_i2i.kernels.gathering import take
+from tf_i2i.numeric import pixels
 
 
 def resize_bilinear(images: tf.Tensor, size: Sequence[int | tf.Tensor]) -> tf.Tensor:
@@ -29,8 +30,6 @@ def _along(axis: int, new: int, images: tf.Tensor) -> tf.Tensor:
     old = images.shape[axis]
     centres = np.clip((np.arange(new) + 0.5) * old / new - 0.5, 0, old - 1)
     grid = pixels.numbers(*images.shape[:3])
-    before, after = (
-        pixels.take(images, grid.take(f(centres).astype(int), axis)) for f in (np.floor, np.ceil)
-    )
+    before, after = (take(images, grid.take(f(centres).astype(int), axis)) for f in (np.floor, np.ceil))
     share = (centres % 1).astype(np.float32).reshape(-1, *[1] * (3 - axis))
     return before * (1 - share) + after * share

@@ -13,13 +13,13 @@ import numpy as np
 import tensorflow as tf
 
 from tf_i2i import cores
+from tf_i2i.kernels import operators
 from tf_i2i.kernels.activation import rectify
-from tf_i2i.kernels.geometry import Geometry
-from tf_i2i.kernels.loops import operators
-from tf_i2i.kernels.loops.convolution import BY_INPUTS, BY_WEIGHTS, OUTPUTS, convolution
-from tf_i2i.kernels.loops.machine import NOTHING
-from tf_i2i.kernels.pixels import captured
-from tf_i2i.kernels.tiling import Tiling, phased, tiling
+from tf_i2i.kernels.gathering import captured
+from tf_i2i.numeric.geometry import Geometry
+from tf_i2i.numeric.loops.convolution import BY_INPUTS, BY_WEIGHTS, OUTPUTS, convolution
+from tf_i2i.numeric.loops.machine import NOTHING
+from tf_i2i.numeric.tiling import Tiling, phased, tiling
 
 type Differentiable = tuple[Any, Callable[..., Any]]
 

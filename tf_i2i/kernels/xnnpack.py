@@ -4,9 +4,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_i2i.kernels.convolution import sizes
-from tf_i2i.kernels.geometry import Geometry
 from tf_i2i.kernels.portable import Portable, mirror, spatial_mean
-from tf_i2i.toom_cook import SYMMETRIC, TILE, kernel_row, to_frequencies
+from tf_i2i.numeric.geometry import Geometry
+from tf_i2i.numeric.toom_cook import TILE, kernel_row, to_frequencies
 
 type Size = tuple[tf.Tensor, ...]
 
@@ -54,7 +54,7 @@ def _four_rows_at_once(images: tf.Tensor, size: Size, kernel: np.ndarray, bias: 
     """Winograd's filtering down the columns, which halves the products."""
     padded, (channels, filters) = mirror(images, 1, spare_rows=3), kernel.shape[2:]
     products = []
-    for frequency, weights in enumerate(to_frequencies(TILE, SYMMETRIC).astype(np.float32)):
+    for frequency, weights in enumerate(to_frequencies(TILE).astype(np.float32)):
         mixing = np.tile(weights[:, None, None, None], (1, 1, channels, 1))
         rows = tf.raw_ops.DepthwiseConv2dNative(
             input=padded, filter=mixing, strides=[1, 4, 1, 1], padding="VALID"

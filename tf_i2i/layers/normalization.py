@@ -5,12 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from tf_i2i import kernels
 from tf_i2i.layers import statistics
-from tf_i2i.layers.statistics import Moments
+from tf_i2i.numeric import norms
 
 
 class Normalization(keras.layers.Layer):
@@ -19,22 +18,13 @@ class Normalization(keras.layers.Layer):
     A call's `slope` applies a leaky ReLU in the same pass over the features.
     """
 
+    formula: str
+    """Its name in `norms.FORMULAS`."""
+
     def __init__(self, epsilon: float = 1e-5, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "autocast": False})
         self.epsilon = epsilon
         self.input_spec = keras.InputSpec(ndim=4)
-
-    @staticmethod
-    def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
-        """The scale and offset for `features - mean`, from weights and style, as tensors or arrays."""
-        raise NotImplementedError
-
-    def frozen(self) -> Callable[..., Moments]:
-        """`formula` in NumPy with the present weights, as a function of the moments and the style."""
-        weights = [np.asarray(weight, np.float32) for weight in self.weights]
-        return lambda mean, variance, *style: self.formula(
-            mean, variance, self.epsilon, *weights, *(np.asarray(part, np.float32) for part in style)
-        )
 
     def call(self, features: tf.Tensor, slope: float | None = None) -> tf.Tensor:
         return self._normalize(features, (), slope)
@@ -62,7 +52,7 @@ class Normalization(keras.layers.Layer):
 
 
 def _normalizer(
-    formula: Callable[..., Moments],
+    formula: str,
     epsilon: float,
     slope: float | None,
     source: statistics.StatisticsSource,
@@ -70,9 +60,8 @@ def _normalizer(
 ) -> Callable[..., tf.Tensor]:
     def normalization(features: tf.Tensor, *parameters: tf.Tensor) -> tf.Tensor:
         mean, variance = source(layer, features)
-        return kernels.rectify(
-            kernels.normalize(features, mean, *formula(mean, variance, epsilon, *parameters)), slope
-        )
+        scale, offset = norms.FORMULAS[formula](kernels.arithmetic(), mean, variance, epsilon, *parameters)
+        return kernels.rectify(kernels.normalize(features, mean, scale, offset), slope)
 
     return normalization
 
@@ -82,23 +71,14 @@ def _shared_kernel(*settings: Any) -> Callable[..., tf.Tensor]:
     return kernels.fused(_normalizer(*settings))
 
 
-def _per_picture(values: tf.Tensor, channels: int) -> tf.Tensor:
-    return (np.reshape if isinstance(values, np.ndarray) else tf.reshape)(values, [-1, 1, 1, channels])
-
-
-def _over_channels(mean: tf.Tensor, variance: tf.Tensor, epsilon: float) -> Moments:
-    """Layer norm's scale and offset, from each channel's own moments."""
-    gap = mean - kernels.channel_mean(mean)
-    scale = kernels.inverse_deviation(kernels.channel_mean(variance + gap * gap), epsilon)
-    return scale, gap * scale
-
-
 @keras.saving.register_keras_serializable("tf_i2i")
 class InstanceNormalization(Normalization):
     """Each channel of each picture to mean 0 and variance 1; with `affine`, a learned gamma and beta.
 
     `gamma` is the value that it starts from.
     """
+
+    formula = "instance"
 
     def __init__(self, affine: bool = True, epsilon: float = 1e-5, gamma: float = 1.0, **kwargs: Any) -> None:
         super().__init__(epsilon, **kwargs)
@@ -110,28 +90,16 @@ class InstanceNormalization(Normalization):
             self.gamma = self._per_channel("gamma", features_shape[-1], self.initial_gamma)
             self.beta = self._per_channel("beta", features_shape[-1], 0)
 
-    @staticmethod
-    def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
-        scale = kernels.inverse_deviation(variance, epsilon)
-        if not parameters:
-            return scale, None
-        gamma, beta = parameters
-        return scale * gamma, beta
-
 
 @keras.saving.register_keras_serializable("tf_i2i")
 class LayerNormalization(Normalization):
     """Each picture, over height, width and channels at once; then a gamma and beta per channel."""
 
+    formula = "layer"
+
     def build(self, features_shape: tuple[int, ...]) -> None:
         self.gamma = self._per_channel("gamma", features_shape[-1], 1)
         self.beta = self._per_channel("beta", features_shape[-1], 0)
-
-    @staticmethod
-    def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
-        gamma, beta = parameters
-        scale, offset = _over_channels(mean, variance, epsilon)
-        return scale * gamma, offset * gamma + beta
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
@@ -147,6 +115,8 @@ class AdaLIN(Normalization):
     gamma and beta are [N, C]. rho is learned per channel, and a constraint keeps it in [0, 1].
     """
 
+    formula = "adalin"
+
     def __init__(
         self, rho: float = 0.9, learn_rho: bool = True, epsilon: float = 1e-5, **kwargs: Any
     ) -> None:
@@ -161,15 +131,8 @@ class AdaLIN(Normalization):
             "rho", features_shape[-1], self.initial_rho, trainable=self.learn_rho, constraint=UnitInterval()
         )
 
-    @staticmethod
-    def formula(mean: tf.Tensor, variance: tf.Tensor, epsilon: float, *parameters: tf.Tensor) -> Moments:
-        rho, *style = parameters
-        gamma, beta = (_per_picture(part, mean.shape[-1]) for part in style)
-        layer_scale, layer_offset = _over_channels(mean, variance, epsilon)
-        scale = kernels.inverse_deviation(variance, epsilon) * rho + layer_scale * (1 - rho)
-        return gamma * scale, gamma * layer_offset * (1 - rho) + beta
-
     def call(  # type: ignore[override]
         self, features: tf.Tensor, gamma: tf.Tensor, beta: tf.Tensor, slope: float | None = None
     ) -> tf.Tensor:
-        return self._normalize(features, (gamma, beta), slope)
+        style = (tf.reshape(part, [-1, 1, 1, features.shape[-1]]) for part in (gamma, beta))
+        return self._normalize(features, tuple(style), slope)

@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tf_i2i.kernels import resize_bilinear
 from tf_i2i.kernels.convolution import sizes
+from tf_i2i.numeric.geometry import scaled_side
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
@@ -17,14 +18,11 @@ class Resize(keras.layers.Layer):
         super().__init__(**kwargs)
         self.scale = scale
 
-    def side(self, size: Any) -> Any:
-        """Rounds in integers, so that Python, TensorFlow and an export all find the same size."""
-        return (size * round(self.scale * 4096) + 2048) // 4096
-
     def call(self, images: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
-        return resize_bilinear(images, [self.side(size) for size in sizes(like)[1:3]])
+        return resize_bilinear(images, [scaled_side(size, self.scale) for size in sizes(like)[1:3]])
 
     def compute_output_shape(
         self, images_shape: tuple[int | None, ...], like_shape: tuple[int | None, ...]
     ) -> tuple[int | None, ...]:
-        return (images_shape[0], *(size and self.side(size) for size in like_shape[1:3]), images_shape[-1])
+        sides = (size and scaled_side(size, self.scale) for size in like_shape[1:3])
+        return (images_shape[0], *sides, images_shape[-1])

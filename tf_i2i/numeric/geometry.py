@@ -1,11 +1,11 @@
-"""Where a kernel is applied."""
+"""Where a kernel is applied, and what size a layer gives."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from tf_i2i.kernels import pixels
+from tf_i2i.numeric import pixels
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,15 @@ class Geometry:
             else grid
         )
 
+    def for_padded_inputs(self) -> Self:
+        return replace(self, padding=int(bool(self.upsampling)), reflect=False)
+
     def output_side(self, side: int, kernel_size: int) -> int:
         if self.upsampling:
             return 2 * side
         return (side + 2 * self.padding - self.dilation * (kernel_size - 1) - 1) // self.stride + 1
+
+
+def scaled_side(side: Any, scale: float) -> Any:
+    """Rounds in integers, so that Python, TensorFlow and an export all find the same size."""
+    return (side * round(scale * 4096) + 2048) // 4096

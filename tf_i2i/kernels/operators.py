@@ -18,7 +18,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from tensorflow.python.framework import op_def_library
 
-from tf_i2i.kernels.loops.machine import RANK, RECORD, Loops, machine_code, once, pointer, stored
+from tf_i2i.numeric.loops.machine import RANK, RECORD, Loops, machine_code, once, pointer, stored
 
 _LIBRARIES = "libtensorflow_framework*", "python/_pywrap_tensorflow_common.dll"
 LIBRARY = ctypes.CDLL(next(path for name in _LIBRARIES for path in Path(tf.sysconfig.get_lib()).glob(name)))

@@ -1,7 +1,7 @@
 """Every geometry as an unstrided convolution between groups of pixels, cut into tiles for the compiled loops.
 
 A stride gathers each block of inputs into a group, an enlargement spreads a group over a block of outputs,
-and a large kernel is cut into a group of smaller ones. Where that leaves a side of 2, 3 or 4, Winograd's
+and a large kernel becomes a smaller one between blocks. Where that leaves a side of 2, 3 or 4, Winograd's
 minimal filtering (Lavin and Gray 2016) gives 5×5, 4×4 or 3×3 outputs from a 6×6 tile, with 36 multiplications
 for each pair of channels where the direct sum takes 100, 144 or 144. Otherwise a tile is one pixel.
 """
@@ -15,14 +15,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from tf_i2i.kernels.geometry import Geometry
-from tf_i2i.kernels.loops.packing import FEW, pitch
-from tf_i2i.kernels.pixels import ZERO, numbers, pad
-from tf_i2i.phases import NEAREST_TAPS, TRANSPOSED_TAPS
-from tf_i2i.toom_cook import TILE
+from tf_i2i.numeric.geometry import Geometry
+from tf_i2i.numeric.loops.packing import FEW, pitch
+from tf_i2i.numeric.phases import NEAREST_TAPS, TRANSPOSED_TAPS
+from tf_i2i.numeric.pixels import ZERO, numbers, pad
+from tf_i2i.numeric.toom_cook import TILE
 
 NEAREST_PHASES = np.einsum("piy,qjx->ijpqyx", NEAREST_TAPS, NEAREST_TAPS).reshape(2, 2, 4, 3, 3)
 LARGEST_KERNEL = 4
+BLOCK = 2
+"""Larger blocks would make the spectrum of a 7×7 kernel too large for the cache."""
 FEWEST_PIXELS = 100
 """A tiny picture's maps can be flat. Winograd rounds each pixel differently, which norms would blow up."""
 SPECTRUM_TILES = 10
@@ -71,7 +73,7 @@ class Tiling:
             yield self.tiles[wanted], np.where(inside, self.places - start, ZERO)[wanted], int(stop - start)
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=128)
 def tiling(geometry: Geometry, shape: tuple[int, ...], kernel_shape: tuple[int, ...]) -> Tiling:
     """For [N, H, W, C] inputs, and a kernel that is not yet `phased`."""
     size, _, channels, filters = kernel_shape
@@ -83,8 +85,8 @@ def tiling(geometry: Geometry, shape: tuple[int, ...], kernel_shape: tuple[int, 
         )
     written = (shape[0], *(geometry.output_side(side, size) for side in shape[1:3]), filters)
     inputs, outputs, taps = _unstrided(geometry, numbers(*shape[:3]), numbers(*written[:3]), size)
-    if LARGEST_KERNEL < len(taps) <= 2 * LARGEST_KERNEL:
-        inputs, outputs, taps = _quartered(inputs, outputs, taps, filters <= FEW < shape[-1])
+    if LARGEST_KERNEL < len(taps) <= BLOCK * (LARGEST_KERNEL - 1) + 1:
+        inputs, outputs, taps = _by_blocks(inputs, outputs, taps)
     tile, step = TILE, TILE + 1 - len(taps)
     if not _suits_winograd(outputs, len(taps)):
         windows = _windows(inputs, len(taps), 1, outputs.shape[1:3]).transpose(0, 2, 3, 1)
@@ -127,21 +129,18 @@ def _unstrided(geometry: Geometry, inputs: np.ndarray, outputs: np.ndarray, size
     return _blocks(inputs, geometry.stride), outputs[..., None], _blocks(taps, geometry.stride)[0, ..., None]
 
 
-def _quartered(inputs: np.ndarray, outputs: np.ndarray, taps: np.ndarray, by_outputs: bool) -> Grids:
-    """The kernel's four corners, on four shifted copies of the inputs or else of the outputs."""
-    side, shift = LARGEST_KERNEL, len(taps) - LARGEST_KERNEL
-    corners, rest = [], taps.copy()
-    for y, x in product((0, shift), repeat=2):
-        corners.append(rest[y : y + side, x : x + side].copy())
-        rest[y : y + side, x : x + side] = ZERO
-    if by_outputs:
-        copies = [
-            pad(outputs[..., 0], (y, shift - y), (x, shift - x)) for y, x in product((0, shift), repeat=2)
-        ]
-        return inputs, np.stack(copies, -1), np.concatenate(corners, 3)
-    height, width = inputs.shape[1] - shift, inputs.shape[2] - shift
-    copies = [inputs[:, y : y + height, x : x + width] for y, x in product((0, shift), repeat=2)]
-    return np.concatenate(copies, -1), outputs, np.concatenate(corners, 2)
+def _by_blocks(inputs: np.ndarray, outputs: np.ndarray, taps: np.ndarray) -> Grids:
+    """From blocks of inputs to blocks of outputs, between which a large kernel is a small one."""
+    size = (len(taps) + 2 * BLOCK - 2) // BLOCK
+    spread = np.full((BLOCK, BLOCK, size * BLOCK, size * BLOCK, *taps.shape[2:]), ZERO, np.int32)
+    for y, x in product(range(BLOCK), repeat=2):
+        spread[y, x, y : y + len(taps), x : x + len(taps)] = taps
+    spread = spread.reshape(BLOCK**2, size, BLOCK, size, BLOCK, *taps.shape[2:])
+    inputs, outputs = (
+        np.concatenate([_blocks(group, BLOCK) for group in np.unstack(grid, axis=-1)], -1)
+        for grid in (inputs, outputs)
+    )
+    return inputs, outputs, spread.transpose(1, 3, 5, 2, 4, 6, 0).reshape(size, size, inputs.shape[-1], -1)
 
 
 def _suits_winograd(outputs: np.ndarray, size: int) -> bool:

@@ -18,7 +18,7 @@ import wrapt
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
-from tf_i2i import toom_cook
+from tf_i2i.numeric import toom_cook
 
 type Arguments = Any
 """Points to a record of RECORD integers for each array: its address and its sides, after ones."""
@@ -93,7 +93,7 @@ def stored(function: Any, name: str, compiler: Callable[..., Any]) -> Any:
     """`function` under one of Numba's decorators, from its cache if it is there."""
     # The cache knows a function by its name, and watches only the file that it stands in.
     function.__qualname__ = f"{name}_{SOURCES.hex()[:12]}"
-    notice = threading.Timer(PATIENCE, logger.info, ["compiling for this processor, once"])
+    notice = threading.Timer(PATIENCE, logger.warning, ["compiling for this processor, once"])
     notice.start()
     try:
         return compiler(cache=True)(function)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from tf_i2i.kernels.loops.vectors import (
+from tf_i2i.numeric.loops.vectors import (
     LANES,
     compiled,
     element,

@@ -3,9 +3,9 @@
 import numpy as np
 from numba.extending import register_jitable
 
-from tf_i2i.kernels.loops import tiles
-from tf_i2i.kernels.loops.tiles import Panel, Picture, vectors_of
-from tf_i2i.kernels.loops.vectors import LANES, compiled, element, load, pasted, store
+from tf_i2i.numeric.loops import tiles
+from tf_i2i.numeric.loops.tiles import Panel, Picture, vectors_of
+from tf_i2i.numeric.loops.vectors import LANES, compiled, element, load, pasted, store
 
 FEW = 4
 

@@ -7,9 +7,9 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from tf_i2i.kernels.loops.machine import Arguments, floats, integers, pointer
-from tf_i2i.kernels.loops.packing import analyse, is_packed, synthesise, vectors
-from tf_i2i.kernels.loops.products import (
+from tf_i2i.numeric.loops.machine import Arguments, floats, integers, pointer
+from tf_i2i.numeric.loops.packing import analyse, synthesise, vectors
+from tf_i2i.numeric.loops.products import (
     ROWS,
     Stack,
     at,
@@ -18,9 +18,9 @@ from tf_i2i.kernels.loops.products import (
     new_stack,
     stack_shape,
 )
-from tf_i2i.kernels.loops.tiles import Panel, Picture, frequencies_of, vectors_of
-from tf_i2i.kernels.loops.vectors import LANES, element, load, pasted, store
-from tf_i2i.toom_cook import TILE
+from tf_i2i.numeric.loops.tiles import Panel, Picture, frequencies_of, vectors_of
+from tf_i2i.numeric.loops.vectors import LANES, element, load, pasted, store
+from tf_i2i.numeric.toom_cook import TILE
 
 OUTPUTS, BY_INPUTS, BY_WEIGHTS, SPECTRUM, OUTPUTS_BY_SPECTRUM = range(5)
 """What to find. They share one function, since compiling it takes long."""
@@ -80,7 +80,8 @@ def _convolve(
 def _correlate(images: Picture, upstream: Picture, by_bias: np.ndarray, by_kernel: Picture) -> None:
     depth, count = len(by_kernel.table), len(images.table)
     block, step, inputs, spectrum, outputs = _workspace(images, upstream, depth, by_bias[:0])
-    zeros = np.zeros((0 if is_packed(by_kernel) else 1, by_bias.size), np.float32)
+    # Where the outputs are groups, several of them can meet one weight.
+    zeros = np.zeros((0 if by_kernel.table.shape[1] > 1 else 1, by_bias.size), np.float32)
     if not zeros.size:
         by_kernel.pixels.fill(0)
     by_bias.fill(0)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numba.extending import register_jitable
 
-from tf_i2i.kernels.loops.products import Stack, at
-from tf_i2i.kernels.loops.vectors import (
+from tf_i2i.numeric.loops.products import Stack, at
+from tf_i2i.numeric.loops.vectors import (
     LANES,
     Registers,
     Vector,
@@ -24,7 +24,7 @@ from tf_i2i.kernels.loops.vectors import (
     store,
     where_positive,
 )
-from tf_i2i.toom_cook import ACCURATE, TILE, to_frequencies
+from tf_i2i.numeric.toom_cook import TILE, to_frequencies
 
 type Matrix = tuple[tuple[float, ...], ...]
 
@@ -53,9 +53,12 @@ def _constant(matrix: np.ndarray) -> Matrix:
     return tuple(map(tuple, matrix.astype(np.float32)))
 
 
+HALVES = np.eye(TILE)
+"""From the sum and the difference of each pair of opposite points, back to the two."""
+HALVES[1:5, 1:5] = np.kron(np.eye(2), [[0.5, 0.5], [0.5, -0.5]])
 SAME = _constant(np.eye(1))
-FROM_2, FROM_3, FROM_4, FROM_5, FROM_6 = (_constant(to_frequencies(side, ACCURATE)) for side in range(2, 7))
-TO_2, TO_3, TO_4, TO_5, TO_6 = (_constant(to_frequencies(side, ACCURATE).T) for side in range(2, 7))
+FROM_2, FROM_3, FROM_4, FROM_5, FROM_6 = (_constant(to_frequencies(side)) for side in range(2, 7))
+TO_2, TO_3, TO_4, TO_5, TO_6 = (_constant(to_frequencies(side).T @ HALVES) for side in range(2, 7))
 
 
 @register_jitable
@@ -123,13 +126,13 @@ def _analyse(matrix: Matrix, picture: Picture, panel: Panel) -> None:
                             if len(signs):
                                 prefetch(signs, place + AHEAD * channels)
                                 line[y] = gated(line[y], load(signs, place, channels - first), slope)
-                    _mix(matrix, line, mixed)
+                    _spread(matrix, line, mixed)
                     for y in range(points):
                         half[y * TILE + x] = mixed[y]
                 for y in range(points):
                     for x in range(side):
                         line[x] = half[y * TILE + x]
-                    _mix(matrix, line, mixed)
+                    _spread(matrix, line, mixed)
                     for x in range(points):
                         store(stack, at(stack, y * TILE + x, vector, tile), mixed[x])
 
@@ -149,13 +152,13 @@ def _synthesise(matrix: Matrix, panel: Panel, picture: Picture, bias: np.ndarray
                 for x in range(points):
                     for y in range(points):
                         line[y] = load(stack, at(stack, y * TILE + x, vector, tile))
-                    _mix(matrix, line, mixed)
+                    _collect(matrix, line, mixed)
                     for y in range(side):
                         half[y * TILE + x] = mixed[y]
                 for y in range(side):
                     for x in range(points):
                         line[x] = half[y * TILE + x]
-                    _mix(matrix, line, mixed)
+                    _collect(matrix, line, mixed)
                     for x in range(side):
                         pixel = table[tile, group, y, x]
                         if pixel >= 0:
@@ -177,10 +180,28 @@ def gated(values: Vector, signs: Vector, slope: np.float32) -> Vector:
 
 
 @inlined
-def _mix(matrix: Matrix, line: Registers, mixed: Registers) -> None:
+def _spread(matrix: Matrix, line: Registers, mixed: Registers) -> None:
+    """matrix @ line. Opposite points share the sum of their even terms, and that of their odd ones."""
+    last = len(matrix) - 1
+    mixed[0], mixed[last] = _dot(matrix[0], line, 0, 1), _dot(matrix[last], line, 0, 1)
+    for row in range(1, last, 2):
+        even, odd = _dot(matrix[row], line, 0, 2), _dot(matrix[row], line, 1, 2)
+        mixed[row], mixed[row + 1] = even + odd, even - odd
+
+
+@inlined
+def _collect(matrix: Matrix, line: Registers, mixed: Registers) -> None:
+    """Its transpose, from the sums and differences of opposite points. It changes `line`."""
+    for column in range(1, len(matrix[0]) - 1, 2):
+        line[column], line[column + 1] = line[column] + line[column + 1], line[column] - line[column + 1]
     for row in range(len(matrix)):
-        total = splat(-0.0)  # The compiler drops the addition of this zero, and not of the other.
-        for column in range(len(matrix[0])):
-            if matrix[row][column]:
-                total += splat(matrix[row][column]) * line[column]
-        mixed[row] = total
+        mixed[row] = _dot(matrix[row], line, 0, 1)
+
+
+@inlined
+def _dot(factors: tuple[float, ...], line: Registers, start: int, step: int) -> Vector:
+    total = splat(-0.0)  # The compiler drops the addition of this zero, and not of the other.
+    for index in range(len(factors)):
+        if factors[index] and index % step == start:
+            total += splat(factors[index]) * line[index]
+    return total

@@ -1,28 +1,15 @@
-"""Grids of pixel numbers, on which padding, tiling and resizing are planned in NumPy."""
+"""Grids of pixel numbers in a graph."""
 
 import hashlib
-from typing import Literal
 from weakref import WeakValueDictionary
 
 import numpy as np
 import tensorflow as tf
 
-Mode = Literal["constant", "reflect", "edge"]
-ZERO = -1
-"""In a grid, a pixel of zeros."""
+from tf_i2i.numeric.pixels import ZERO
+
 _captured: WeakValueDictionary[tuple, tf.Tensor] = WeakValueDictionary()
 """Layers of one size, and their gradients, have the same grids."""
-
-
-def numbers(*shape: int) -> np.ndarray:
-    return np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
-
-
-def pad(
-    grid: np.ndarray, rows: tuple[int, int], columns: tuple[int, int], mode: Mode = "constant"
-) -> np.ndarray:
-    margins = [(0, 0), rows, columns]
-    return np.pad(grid, margins, constant_values=ZERO) if mode == "constant" else np.pad(grid, margins, mode)
 
 
 def captured(grid: np.ndarray) -> tf.Tensor:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tf_i2i.kernels.geometry import Geometry
-from tf_i2i.kernels.loops.convolution import OUTPUTS_BY_SPECTRUM, SPECTRUM, convolution
-from tf_i2i.kernels.loops.machine import NOTHING, run
-from tf_i2i.kernels.loops.packing import pitch
-from tf_i2i.kernels.loops.products import new_stack
-from tf_i2i.kernels.loops.tiles import frequencies_of, vectors_of
-from tf_i2i.kernels.tiling import Tiling, phased, tiling
+from tf_i2i.numeric.geometry import Geometry
+from tf_i2i.numeric.loops.convolution import OUTPUTS_BY_SPECTRUM, SPECTRUM, convolution
+from tf_i2i.numeric.loops.machine import NOTHING, run
+from tf_i2i.numeric.loops.packing import pitch
+from tf_i2i.numeric.loops.products import new_stack
+from tf_i2i.numeric.loops.tiles import frequencies_of, vectors_of
+from tf_i2i.numeric.tiling import Tiling, phased, tiling
 
 
 class FrozenConvolution:
@@ -19,6 +19,8 @@ class FrozenConvolution:
         self.kernel, self.bias = (
             np.ascontiguousarray(values, np.float32) for values in (phased(kernel, geometry, np.einsum), bias)
         )
+        if kernel.shape[0] != kernel.shape[1] or bias.shape != self.kernel.shape[-1:]:
+            raise ValueError(f"a kernel of {kernel.shape} and a bias of {bias.shape} make no layer")
         self.spectra: dict[tuple[int, ...], np.ndarray] = {}
 
     def __call__(self, images: np.ndarray) -> np.ndarray:
@@ -27,7 +29,10 @@ class FrozenConvolution:
         outputs, bias = np.empty(plan.written, np.float32), self.bias if plan.finishes else NOTHING
         images = np.ascontiguousarray(images, np.float32)
         _run(OUTPUTS_BY_SPECTRUM, plan, images, self._spectrum(plan), bias, outputs)
-        return outputs if plan.finishes else outputs + self.bias
+        if not plan.finishes:  # A row at a time, since NumPy is slow along so short an axis.
+            rows = outputs.reshape(-1, outputs[0, 0].size)
+            rows += np.tile(self.bias, outputs.shape[2])
+        return outputs
 
     def _spectrum(self, plan: Tiling) -> np.ndarray:
         if (form := plan.taps.shape) not in self.spectra:

@@ -1,0 +1,30 @@
+import threading
+
+import pytest
+
+from tf_i2i.inference.crew import Crew
+
+
+@pytest.mark.parametrize("size", [1, 2, 5])
+@pytest.mark.parametrize("count", [0, 1, 200])
+def test_results_come_in_order(size, count):
+    assert Crew(size).map(str, range(count)) == [str(number) for number in range(count)]
+
+
+def test_the_caller_works_beside_its_helpers():
+    meeting = threading.Barrier(3, timeout=30)
+    workers = Crew(3).map(lambda _: (meeting.wait(), threading.get_ident())[1], range(3))
+    assert len(set(workers)) == 3 and threading.get_ident() in workers
+
+
+@pytest.mark.parametrize("in_caller", [False, True])
+def test_an_error_in_any_thread_reaches_the_caller(in_caller):
+    meeting, caller = threading.Barrier(2, timeout=30), threading.get_ident()
+
+    def task(_):
+        meeting.wait()
+        if (threading.get_ident() == caller) == in_caller:
+            raise MemoryError
+
+    with pytest.raises(MemoryError):
+        Crew(2).map(task, range(2))

@@ -1,0 +1,60 @@
+"""Translation through the Keras layers: on a GPU while the picture fits, and where tiles are forbidden."""
+
+from functools import partial
+
+import numpy as np
+import tensorflow as tf
+
+from tf_i2i import kernels
+from tf_i2i.errors import UserError
+from tf_i2i.inference.backend import Adjust, Request
+from tf_i2i.inference.engine import write
+from tf_i2i.inference.maps import Pixels
+from tf_i2i.inference.outline import padded
+from tf_i2i.inference.unrolling import norm_numbers
+from tf_i2i.layers import Normalization, statistics_from
+from tf_i2i.networks.generator import Generator
+from tf_i2i.numeric.frozen import FrozenConvolution
+from tf_i2i.numeric.geometry import Geometry
+
+
+def translate(
+    generator: Generator, pixels: np.ndarray, request: Request, adjust: Adjust
+) -> np.ndarray | None:
+    """uint8 or uint16 [H, W, 3] to the same, or None if it has to go in tiles."""
+    source = Pixels(padded(pixels, generator.size_multiple, generator.smallest_side))
+    inputs = [source.copy(*map(range, source.size)), *([] if request.code is None else [request.code])]
+    try:
+        with statistics_from(partial(_statistics, adjust, norm_numbers(generator))):
+            outputs = np.asarray(generator(*(tf.constant(values[None]) for values in inputs)), np.float32)
+    except tf.errors.ResourceExhaustedError as error:
+        if request.tile == 0:
+            raise UserError("the picture does not fit in memory whole; leave out --tile=0") from error
+        return None
+    return write(outputs[0, : pixels.shape[0], : pixels.shape[1]], np.empty_like(pixels))
+
+
+class GpuConvolution(FrozenConvolution):
+    """For the tiles of a picture that does not fit whole."""
+
+    def __init__(self, kernel: np.ndarray, bias: np.ndarray, geometry: Geometry) -> None:
+        self.kernel_shape, self.kernel, self.bias, self.geometry = kernel.shape, kernel, bias, geometry
+
+    def __call__(self, images: np.ndarray) -> np.ndarray:
+        return np.asarray(kernels.convolve(images, self.kernel, self.geometry, self.bias))
+
+
+def _statistics(
+    adjust: Adjust, numbers: dict[Normalization, int], layer: Normalization, features: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Row by row, and from one pixel's value, as a plain float32 sum drifts over millions of pixels."""
+
+    def average(values: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_mean(tf.reduce_mean(values[0], 0), 0)
+
+    centre = features[0, 0, 0] + average(features - features[0, 0, 0])
+    spread = average(tf.math.squared_difference(features, centre))
+    mean, variance = adjust(numbers[layer], centre.numpy(), spread.numpy())
+    return tf.constant(mean[None, None, None], tf.float32), tf.constant(
+        variance[None, None, None], tf.float32
+    )

@@ -1,0 +1,1 @@
+"""The layers' arithmetic on NumPy arrays. Nothing here imports TensorFlow."""

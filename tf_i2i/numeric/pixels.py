@@ -1,0 +1,20 @@
+"""Grids of pixel numbers, on which padding, tiling and resizing are planned in NumPy."""
+
+from typing import Literal
+
+import numpy as np
+
+Mode = Literal["constant", "reflect", "edge"]
+ZERO = -1
+"""In a grid, a pixel of zeros."""
+
+
+def numbers(*shape: int) -> np.ndarray:
+    return np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
+
+
+def pad(
+    grid: np.ndarray, rows: tuple[int, int], columns: tuple[int, int], mode: Mode = "constant"
+) -> np.ndarray:
+    margins = [(0, 0), rows, columns]
+    return np.pad(grid, margins, constant_values=ZERO) if mode == "constant" else np.pad(grid, margins, mode)
