@@ -1,12 +1,16 @@
 import logging
 
 import pytest
+import wrapt
 from hypothesis import settings
 
 import tf_i2i  # noqa: F401  It turns oneDNN off, which has to happen before any test imports TensorFlow.
 
 settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+# Each operation in a graph records its stack, which these wrappers make much deeper.
+wrapt.register_post_import_hook(lambda tf: tf.debugging.disable_traceback_filtering(), "tensorflow")
+wrapt.register_post_import_hook(lambda keras: keras.config.disable_traceback_filtering(), "keras")
 
 
 @pytest.fixture(autouse=True)

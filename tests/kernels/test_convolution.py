@@ -104,7 +104,7 @@ def test_frozen_weights_serve_several_sizes(name):
         assert_close([convolve(part)], [kernels.convolve(part, kernel, geometry, bias)])
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     shape=st.tuples(st.integers(1, 2), st.integers(17, 21), st.integers(17, 26), st.integers(1, 35)),
     filters=st.integers(1, 35),

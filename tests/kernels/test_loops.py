@@ -60,7 +60,7 @@ with numba.core.event.install_recorder("numba:run_pass") as passes:
     outputs = kernels.compiled(lambda x, k: kernels.convolve(x, k, kernels.Geometry()))(*ones)
     print(*moments(outputs.numpy()[0])[0], len(passes.buffer))
 """
+    exec(script, {})
     environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
-    for _ in range(2):
-        printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert printed.split() == ["9.0", "0"]

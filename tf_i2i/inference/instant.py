@@ -31,9 +31,8 @@ class Instant:
     def _graph_for(self, shape: tuple[int, ...]) -> LiteGraph:
         key = shape if self.sizes else ()
         if not (graph := self.latest.get(key)):
-            graph = LiteGraph(
-                _with_sizes(self.content, LiteGraph(self.sizes), shape) if key else self.content
-            )
+            content = _with_sizes(self.content, LiteGraph(self.sizes), shape) if self.sizes else self.content
+            graph = LiteGraph(content)
             self.latest = {key: graph}
         return graph
 

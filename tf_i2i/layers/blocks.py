@@ -1,6 +1,7 @@
 """The groups of layers that the networks repeat."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import keras
@@ -23,6 +24,17 @@ NORMS = {
 }
 
 
+@contextmanager
+def unrecorded(group: keras.layers.Layer) -> Iterator[None]:
+    """Its layers forget these symbolic calls. A saved Functional model finds its own by counting them."""
+    counts = [(layer, len(layer._inbound_nodes)) for layer in group._flatten_layers()]
+    try:
+        yield
+    finally:
+        for layer, count in counts:
+            del layer._inbound_nodes[count:]
+
+
 class Block(keras.layers.Layer):
     """A layer made of other layers, which build themselves in the first call.
 
@@ -31,6 +43,12 @@ class Block(keras.layers.Layer):
 
     def build(self, features_shape: Any) -> None:
         pass
+
+    def compute_output_spec(self, *arguments: Any, **keywords: Any) -> keras.KerasTensor:
+        # Keras would trace a graph, which takes four times as long. A new tensor keeps this one step.
+        with unrecorded(self):
+            outputs = self.call(*arguments, **keywords)
+        return keras.KerasTensor(outputs.shape, outputs.dtype)
 
 
 @keras.saving.register_keras_serializable("tf_i2i")

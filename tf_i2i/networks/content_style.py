@@ -8,7 +8,7 @@ from keras import ops
 
 from tf_i2i.layers import ConvBlock, Convolution, ResidualBlock
 from tf_i2i.layers.blocks import Norm
-from tf_i2i.networks.generator import Generator, Network
+from tf_i2i.networks.generator import Assembly, Generator
 
 
 def _dense(units: int, name: str, activation: str | None = None) -> keras.layers.Dense:
@@ -17,7 +17,7 @@ def _dense(units: int, name: str, activation: str | None = None) -> keras.layers
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
-class ContentEncoder(Network):
+class ContentEncoder(Assembly):
     """[N, H, W, 3] to a content code [N, H/4, W/4, 4 * channels]."""
 
     def __init__(self, channels: int = 64, blocks: int = 4, **kwargs: Any) -> None:
@@ -39,7 +39,7 @@ class ContentEncoder(Network):
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
-class StyleEncoder(Network):
+class StyleEncoder(Assembly):
     """[N, H, W, 3], at least 16 px a side, to a style code [N, style_size]."""
 
     def __init__(self, channels: int = 64, style_size: int = 8, slope: float = 0.0, **kwargs: Any) -> None:
@@ -64,7 +64,7 @@ class StyleEncoder(Network):
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
-class Decoder(Network):
+class Decoder(Assembly):
     """A content code and a style code to a picture. The style sets each block's gamma and beta."""
 
     def __init__(self, channels: int = 64, blocks: int = 4, norm: Norm = "adalin", **kwargs: Any) -> None:

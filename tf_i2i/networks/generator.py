@@ -1,12 +1,14 @@
 """What the translator and the exporters may assume about a network."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from tf_i2i.layers import Convolution, InstanceNormalization
+from tf_i2i.layers import Block, Convolution, InstanceNormalization
+from tf_i2i.layers.blocks import unrecorded
 
 
 class Network(keras.Model):
@@ -29,14 +31,16 @@ class Network(keras.Model):
         super().load_weights(*args, **kwargs)
 
     def create_weights(self, *shapes: tuple[int, ...]) -> Self:
-        """Builds every layer by tracing a call on inputs of these shapes; nothing is computed."""
-        shapes = shapes or ((1, 32, 32, 3),)
+        """Builds every layer for inputs of these shapes; nothing is computed."""
+        self._build_for(shapes or ((1, 32, 32, 3),))
+        return self
+
+    def _build_for(self, shapes: Sequence[tuple[int, ...]]) -> None:
         if tf.distribute.has_strategy():  # Mirrored variables cannot be made in a trace.
             self(*map(tf.zeros, shapes))
-            return self
-        inputs = map(tf.TensorSpec, shapes)
-        tf.function(lambda *tensors: self(*tensors), autograph=False).get_concrete_function(*inputs)
-        return self
+        else:
+            inputs = map(tf.TensorSpec, shapes)
+            tf.function(lambda *tensors: self(*tensors), autograph=False).get_concrete_function(*inputs)
 
     def reinitialize(self, random: np.random.Generator) -> None:
         """Starts afresh a network of convolutions and affine norms."""
@@ -49,11 +53,20 @@ class Network(keras.Model):
                 layer.set_weights([np.ones(layer.gamma.shape), np.zeros(layer.beta.shape)])
 
 
-class Generator(Network):
+class Assembly(Network):
+    """A network whose `call` uses only `tf_i2i.layers` and `keras.ops`, so it runs on symbolic tensors."""
+
+    compute_output_spec = Block.compute_output_spec
+
+    def _build_for(self, shapes: Sequence[tuple[int, ...]]) -> None:
+        with unrecorded(self):
+            self(*map(keras.KerasTensor, shapes))
+
+
+class Generator(Assembly):
     """Maps [N, H, W, 3] in [-1, 1] to the same, with a second input [N, style_size] if that is not 0.
 
-    H and W must be multiples of `size_multiple`, and at least `smallest_side`. `call` uses only
-    `tf_i2i.layers` and `keras.ops`, so it also runs on symbolic tensors.
+    H and W must be multiples of `size_multiple`, and at least `smallest_side`.
     """
 
     size_multiple = 4

@@ -7,16 +7,16 @@ import tensorflow as tf
 
 from tf_i2i.kernels import rectify
 from tf_i2i.layers import ConvBlock, Convolution, SpectralNormalization
-from tf_i2i.networks.generator import Network
+from tf_i2i.networks.generator import Assembly, Network
 
 
-class _Stack(Network):
+class _Stack(Assembly):
     body: list[keras.layers.Layer]
 
     def call(self, images: tf.Tensor) -> tf.Tensor:
         for layer in self.body:
             images = layer(images)
-        return tf.cast(images, tf.float32)
+        return keras.ops.cast(images, "float32")
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
@@ -35,7 +35,7 @@ class PatchGAN(_Stack):
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
-class PatchCritic(Network):
+class PatchCritic(Assembly):
     """The single-pair method's critic. Each score sees 11×11 pixels.
 
     Without `norm` it is unpadded too, and starts from He's weights, which keep the signal's scale.
@@ -54,7 +54,7 @@ class PatchCritic(Network):
     def call(self, images: tf.Tensor) -> tf.Tensor:
         for layer in self.hidden:
             images = layer(images, slope=0.2) if isinstance(layer, Convolution) else layer(images)
-        return tf.cast(self.score(images), tf.float32)
+        return keras.ops.cast(self.score(images), "float32")
 
 
 @keras.saving.register_keras_serializable("tf_i2i")
