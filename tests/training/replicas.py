@@ -54,6 +54,8 @@ def resume_one_device_on_two(photos, work):
 
 
 def main(photos, work):
+    # Optimising a graph for three steps would take a quarter of the time.
+    tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     results = {}
     for method in TINY:
         with trainer_of(method, photos, devices=2) as trainer:

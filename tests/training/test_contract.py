@@ -98,8 +98,11 @@ def test_resuming_gives_the_unbroken_run_bit_for_bit(method, unbroken, photos, t
     assert len(list_checkpoints(folder / "checkpoints")) == 2
 
 
-@every_method
-@pytest.mark.parametrize("precision", ["mixed_float16", "mixed_bfloat16"])
+# The loss scale is shared code. These methods strain float16: a gradient penalty, and Gram matrices.
+IN_FLOAT16 = [("single_pair", "mixed_float16"), ("gatys_feedforward", "mixed_float16")]
+
+
+@pytest.mark.parametrize("method, precision", [*((one, "mixed_bfloat16") for one in TINY), *IN_FLOAT16])
 def test_mixed_precision_tracks_float32(method, precision, unbroken, photos):
     with trainer_of(method, photos, precision=precision) as trainer:
         assert keras.config.dtype_policy().name == "float32"
