@@ -132,6 +132,14 @@ def test_a_blank_picture_stays_blank(loaded, size, tile):
     assert_array_equal(result, np.broadcast_to(result[0, 0], (*size, 3)))
 
 
+def test_a_flat_map_normalises_to_exact_zeros():
+    """Zero padding would turn any remainder into an edge, and the next norms would magnify that."""
+    keras.utils.set_random_seed(0)
+    runner = engine_of(ResNetGenerator(16, 2).create_weights())
+    result = runner.translate(np.full((64, 80, 3), (200, 30, 90), np.uint8), Request())
+    assert_array_equal(result, 128)
+
+
 def test_a_gpu_falls_back_to_tiles_unless_they_are_forbidden(loaded, monkeypatch):
     backend, pixels, asked = loaded("cyclegan").backend, half_dark(20, 20), []
     expected = by_keras(backend.method.generators["a2b"], pixels)

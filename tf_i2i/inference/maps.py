@@ -89,7 +89,7 @@ class Normalized(Map):
         self.scale, self.offset = self.coefficients(mean, variance)
         # Where a processor rounds some pixels differently, three norms would blow that up to a pattern.
         if self.of_blank_picture and variance.max() <= ROUNDING * np.square(mean).max():
-            self.offset = (self.offset + mean * self.scale).astype(np.float32)
+            self.offset = self.offset + mean.astype(np.float32) * self.scale  # It must cancel exactly.
             self.scale = np.zeros_like(self.scale)
 
     def read(self, rows: range, columns: range, out: np.ndarray) -> None:
