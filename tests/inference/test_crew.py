@@ -7,13 +7,15 @@ from tf_i2i.inference.crew import Crew
 
 @pytest.mark.parametrize("size", [1, 2, 5])
 @pytest.mark.parametrize("count", [0, 1, 200])
-def test_results_come_in_order(size, count):
-    assert Crew(size).map(str, range(count)) == [str(number) for number in range(count)]
+def test_each_task_is_done_once(size, count):
+    done = []
+    Crew(size).map(done.append, range(count))
+    assert sorted(done) == list(range(count))
 
 
 def test_the_caller_works_beside_its_helpers():
-    meeting = threading.Barrier(3, timeout=30)
-    workers = Crew(3).map(lambda _: (meeting.wait(), threading.get_ident())[1], range(3))
+    meeting, workers = threading.Barrier(3, timeout=30), []
+    Crew(3).map(lambda _: (meeting.wait(), workers.append(threading.get_ident())), range(3))
     assert len(set(workers)) == 3 and threading.get_ident() in workers
 
 

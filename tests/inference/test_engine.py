@@ -9,8 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.tiny import TINY
 from tf_i2i import UserError, layers
-from tf_i2i.inference import Request, engine, maps, samples, stored, sweeps, whole
+from tf_i2i.inference import Request, engine, maps, stored, strips, sweeps, whole
 from tf_i2i.inference.any_size import AnySize
+from tf_i2i.inference.backend import unchanged
+from tf_i2i.inference.crew import Crew
 from tf_i2i.inference.unrolling import unroll
 from tf_i2i.networks import ResNetGenerator
 from tf_i2i.networks.generator import Generator
@@ -25,8 +27,20 @@ def half_dark(height, width):
     return pixels
 
 
-def ending_in_a_copy(every):
-    return [*every, maps.Held(every[-1], (16, 16))]
+def maps_of(runner, pixels, tile=None):
+    every = runner.mapper.maps(strips.Pixels(pixels), Request(tile=tile), 1, unchanged)
+    return [*every, strips.Held(every[-1])]
+
+
+def limit_memory(monkeypatch, small, large):
+    """With bands of one row of tiles, as a huge picture has."""
+    for name, value in {
+        "SMALL_MEMORY": small,
+        "LARGE_MEMORY": large,
+        "BAND_VALUES": 1,
+        "BAND_TILES": 0,
+    }.items():
+        monkeypatch.setattr(sweeps, name, value)
 
 
 def engine_of(generator):
@@ -53,9 +67,7 @@ def test_tiles_equal_the_whole_picture(method, loaded, height, width, tile):
 def test_maps_that_are_computed_again_give_the_same_picture(method, memory, loaded, monkeypatch):
     model, pixels = loaded(method), half_dark(68, 20)
     expected = model.translate(pixels, tile=16)
-    monkeypatch.setattr(sweeps, "SMALL_MEMORY", memory)
-    monkeypatch.setattr(sweeps, "LARGE_MEMORY", memory)
-    monkeypatch.setattr(sweeps, "TILES_AT_ONCE", 1)
+    limit_memory(monkeypatch, memory, memory)
     assert_array_equal(model.translate(pixels, tile=16), expected)
 
 
@@ -163,24 +175,29 @@ def test_a_huge_picture_is_planned_in_about_two_gigabytes_for_little_extra_work(
     runner = engine_of(ResNetGenerator(channels, 2).create_weights())
     for height in 2000, 6000:
         pixels = np.broadcast_to(np.uint8(0), (height, megapixels * 10**6 // height, 3))
-        every = ending_in_a_copy(runner.maps(maps.Pixels(pixels), Request()))
+        every = maps_of(runner, pixels)
         plan = sweeps.Plan.choose(every)
         assert plan.memory < 2.15e9
-        assert plan.work < 2 * sum(one.work for one in every if isinstance(one, maps.Tiled))
+        assert plan.work < 2 * sum(one.work for one in every if isinstance(one, maps.Stored))
 
 
-def test_the_tiles_that_are_held_stay_near_the_plan(loaded, monkeypatch):
-    monkeypatch.setattr(sweeps, "SMALL_MEMORY", 0)
-    monkeypatch.setattr(sweeps, "LARGE_MEMORY", 30_000)
-    monkeypatch.setattr(sweeps, "TILES_AT_ONCE", 1)
-    runner, pixels = loaded("cyclegan").backend.engine("a2b"), half_dark(512, 16)
-    every = ending_in_a_copy(runner.maps(maps.Pixels(pixels), Request(tile=16)))
-    tiled = [one for one in every[:-1] if isinstance(one, maps.Tiled)]
-    plan = sweeps.Plan.choose(every)
-    held = [sum(tile.nbytes for one in tiled for tile in one.tiles.values()) for _ in plan.run(map)]
-    # The first layer's whole map alone has 512 × 16 × 2 float32 values.
-    assert plan.memory / 2 < max(held) < 1.5 * plan.memory < 65_536
-    assert not any(one.tiles for one in tiled)
+def test_the_bands_that_are_held_stay_near_the_plan(loaded, monkeypatch):
+    limit_memory(monkeypatch, 0, 30_000)
+    every = maps_of(loaded("cyclegan").backend.engine("a2b"), half_dark(512, 16), 16)
+    kept, plan = [one for one in every[:-1] if isinstance(one, maps.Stored)], sweeps.Plan.choose(every)
+    held = [sum(band.nbytes for one in kept for _, band in one.bands) for _ in plan.run(Crew(1))]
+    assert plan.memory / 2 < max(held) <= plan.memory < sum(4 * one.count for one in kept) / 5
+    assert not any(one.bands for one in kept)
+
+
+def test_a_row_that_was_released_cannot_be_read():
+    picture = strips.Pixels(half_dark(6, 4))
+    for bottom in 3, 6:
+        picture.extend(bottom, Crew(1))
+    picture.release(4)
+    assert_allclose(picture.read(range(3, 6)), half_dark(6, 4)[3:] / 32767.5 - 1, atol=1e-6)
+    with pytest.raises(IndexError):
+        picture.read(range(2, 6))
 
 
 def test_a_large_picture_reports_its_progress(loaded, monkeypatch):
@@ -189,12 +206,3 @@ def test_a_large_picture_reports_its_progress(loaded, monkeypatch):
     loaded("cyclegan").translate(half_dark(20, 20), progress=reports.append)
     shares = [report.done / report.total for report in reports]
     assert shares == sorted(shares) and shares[0] < 0.5 and shares[-1] == 1
-
-
-@given(st.integers(1, 9), st.integers(1, 9), st.integers(1, 8))
-def test_moments_of_tiles_add_up_far_from_zero(height, width, side):
-    values = (1000 + np.random.default_rng(0).normal(size=(height, width, 2))).astype(np.float32)
-    parts = [samples.measured(values[top : top + side]) for top in range(0, height, side)]
-    _, mean, variance = samples.pooled(parts)
-    assert_allclose(mean, values.mean((0, 1), np.float64), atol=1e-5)
-    assert_allclose(variance, values.var((0, 1), np.float64), atol=1e-5)

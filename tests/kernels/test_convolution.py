@@ -10,6 +10,9 @@ from hypothesis import strategies as st
 from scipy.signal import correlate
 
 from tf_i2i import cores, kernels
+from tf_i2i.inference.convolved import Convolved
+from tf_i2i.inference.crew import Crew
+from tf_i2i.inference.maps import Stored
 from tf_i2i.kernels import Geometry, tiled
 from tf_i2i.numeric import tiling
 from tf_i2i.numeric.frozen import FrozenConvolution
@@ -99,9 +102,33 @@ def test_with_a_relu(name, slope):
 def test_frozen_weights_serve_several_sizes(name):
     geometry = CASES[name][-1]
     images, kernel, bias = (tensor.numpy() for tensor in arguments(*CASES[name]))
-    convolve = FrozenConvolution(kernel, bias, geometry)
-    for part in images, images[:1, :4, :4], images[:, 1:]:
-        assert_close([convolve(part)], [kernels.convolve(part, kernel, geometry, bias)])
+    program = FrozenConvolution(kernel, bias, geometry)
+    for part, tile in (images[0], None), (images[0, :4, :4], None), (images[0, 1:], 8):
+        layer = Convolved(Given(part), program, tile, 2)
+        layer.sums = np.zeros((2, layer.channels))
+        layer.extend(layer.size[0], Crew(2))
+        expected = kernels.convolve(part[None], kernel, geometry, bias).numpy()[0]
+        assert_close([layer.read(range(layer.size[0]))], [expected])
+        assert_close(layer.sums, [expected.sum((0, 1)), np.square(expected).sum((0, 1))])
+
+
+class Given(Stored):
+    def __init__(self, values):
+        super().__init__((), values.shape[:2], values.shape[2])
+        self.values = values
+        self.extend(len(values), None)
+
+    def fill(self, rows, band, crew):
+        band[...] = self.values
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_windows_of_full_sides_use_the_whole_of_their_tiles(name):
+    _, _, size, geometry = CASES[name]
+    side = tiling.full_sides(geometry, size)[4]
+    places = tiling.window_tiling(geometry, (side, side), (size, size, 8, 8)).places
+    # Nearest upsampling's blocks lie across the edges.
+    assert places.size == (side + 2 * (geometry.upsampling == "nearest")) ** 2
 
 
 @settings(max_examples=40)
@@ -132,7 +159,12 @@ def test_channels_that_do_not_fit_the_kernel_are_refused():
     with pytest.raises(ValueError, match="4 channels"):
         kernels.compiled(kernels.convolve)(images[..., 1:], kernel, Geometry(), bias)
     with pytest.raises(ValueError, match="4 channels"):
-        FrozenConvolution(kernel.numpy(), bias.numpy(), Geometry())(images.numpy()[..., 1:])
+        Convolved(
+            Given(images.numpy()[0, ..., 1:]),
+            FrozenConvolution(kernel.numpy(), bias.numpy(), Geometry()),
+            None,
+            1,
+        )
 
 
 def test_the_plain_operator_is_a_padded_correlation():

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 
 class Crew:
@@ -12,24 +11,28 @@ class Crew:
     def __init__(self, size: int) -> None:
         self.size, self.helpers = size, ThreadPoolExecutor(size)
 
-    def map[Task, Result](self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
-        waiting = deque(enumerate(tasks))
-        results: list[Any] = [None] * len(waiting)
-
-        def work() -> None:
-            while True:
-                try:
-                    index, task = waiting.popleft()
-                except IndexError:
-                    return
-                results[index] = function(task)
-
-        shifts = [self.helpers.submit(work) for _ in range(min(self.size, len(waiting)) - 1)]
+    def together(self, work: Callable[[], object], most: int) -> None:
+        """For work that shares itself out, among at most so many. A thread that comes too late is spared."""
+        shifts = [self.helpers.submit(work) for _ in range(min(self.size, most) - 1)]
         try:
             work()
         finally:
-            waiting.clear()
             for shift in shifts:
                 if not shift.cancel():
                     shift.result()
-        return results
+
+    def map[Task](self, function: Callable[[Task], object], tasks: Iterable[Task]) -> None:
+        waiting = deque(tasks)
+
+        def work() -> None:
+            try:
+                while True:
+                    try:
+                        task = waiting.popleft()
+                    except IndexError:
+                        return
+                    function(task)
+            finally:
+                waiting.clear()
+
+        self.together(work, len(waiting))

@@ -1,30 +1,22 @@
 """From a generator's outline and weights to the lazy maps of one picture."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from tf_i2i.inference.backend import Adjust, Moments
+from tf_i2i.inference.backend import Adjust, Moments, Request
 from tf_i2i.inference.convolved import Convolved
-from tf_i2i.inference.maps import (
-    Cut,
-    Held,
-    Joined,
-    Map,
-    Normalized,
-    Pointwise,
-    Rectified,
-    Resized,
-    Sum,
-    Tiled,
-)
+from tf_i2i.inference.maps import Joined, Map, Normalized, Rectified, Stored, Sum
 from tf_i2i.inference.outline import Step
+from tf_i2i.inference.strips import Held, Pointwise, Resized
 from tf_i2i.numeric import norms
 from tf_i2i.numeric.frozen import FrozenConvolution
 from tf_i2i.numeric.geometry import Geometry, scaled_side
 
+LARGE_SUM = 1 << 26
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "add": np.add,
     "tanh": np.tanh,
@@ -41,49 +33,56 @@ class Mapper:
         self.steps = steps
         self.weights = [[np.asarray(weights[index], np.float32) for index in step.weights] for step in steps]
         self.convolutions = {
-            number: convolution(kernel, bias, Geometry(**step.settings).for_padded_inputs())
+            number: convolution(kernel, bias, Geometry(**step.settings))
             for number, step in enumerate(steps)
             if step.operation == "convolution"
             for kernel, bias in [self.weights[number]]
         }
 
-    def maps(self, source: Map, code: np.ndarray | None, cut: Cut, adjust: Adjust) -> list[Map]:
+    def maps(self, source: Map, request: Request, threads: int, adjust: Adjust) -> list[Map]:
         """Every map of one picture, each after its sources, and the output last. Nothing is computed yet."""
         maps: list[Map] = [source]
-        values: list[Any] = [source, None if code is None else code[None]]
+        values: list[Any] = [source, None if request.code is None else request.code[None]]
         for number, step in enumerate(self.steps):
             inputs = [values[index] for index in step.inputs]
-            if any(isinstance(value, Map) for value in inputs):
-                maps += self._maps_of(number, inputs, cut, adjust)
-                values.append(maps[-1])
-            else:
+            if not any(isinstance(value, Map) for value in inputs):
                 values.append(_function(step)(*inputs, *self.weights[number], **step.settings))
+                continue
+            if step.operation == "convolution":
+                maps.append(Convolved(inputs[0], self.convolutions[number], request.tile, threads))
+            else:
+                maps += _maps_of(step, inputs, self.weights[number], adjust)
+            if isinstance(total := maps[-1], Sum) and not self._is_read_in_passing(number, total):
+                maps.append(Held(total))
+            values.append(maps[-1])
         return maps
 
-    def _maps_of(self, number: int, inputs: list[Any], cut: Cut, adjust: Adjust) -> list[Map]:
-        step, sources = self.steps[number], [value for value in inputs if isinstance(value, Map)]
-        source = sources[0]
-        cut_to = partial(cut, values=step.channels, stride=source.stride)
-        match step.operation:
-            case "convolution":
-                return [Convolved(source, Geometry(**step.settings), self.convolutions[number], cut)]
-            case "resize":
-                height, width = (scaled_side(side, **step.settings) for side in sources[1].size)
-                return [Resized(source, (height, width), cut_to((height, width)))]
-            case "norm":
-                held = source if isinstance(source, Tiled) else Held(source, cut_to(source.size))
-                parameters = [*self.weights[number], *inputs[1:]]
-                normalized = Normalized(held, partial(_coefficients, adjust, parameters, **step.settings))
-                return [normalized] if held is source else [held, normalized]
-            case "rectify":
-                return [Rectified(source, **step.settings)]
-            case "concatenate":
-                return [Joined(sources)]
-            case "add" if [source.channels for source in sources] == [step.channels] * 2:
-                return [total := Sum(sources), Held(total, cut_to(source.size))]
-        pointwise = Pointwise(partial(_on_pieces, _function(step), inputs), sources, step.channels)
-        merges = sum(source.channels for source in sources) > step.channels
-        return [pointwise, Held(pointwise, cut_to(source.size))] if merges else [pointwise]
+    def _is_read_in_passing(self, number: int, total: Sum) -> bool:
+        """Holding a sum takes a pass of its own, which only pays where its two terms take too much memory."""
+        readers = [step.operation for step in self.steps if number + 2 in step.inputs]
+        return readers in (["convolution"], ["resize"]) and math.prod(total.size) * total.channels < LARGE_SUM
+
+
+def _maps_of(step: Step, inputs: list[Any], weights: list[np.ndarray], adjust: Adjust) -> list[Map]:
+    sources = [value for value in inputs if isinstance(value, Map)]
+    source = sources[0]
+    match step.operation:
+        case "resize":
+            height, width = (scaled_side(side, **step.settings) for side in sources[1].size)
+            return [Resized(source, (height, width))]
+        case "norm":
+            stored = source if isinstance(source, Stored) else Held(source)
+            normalized = Normalized(
+                stored, partial(_coefficients, adjust, [*weights, *inputs[1:]], **step.settings)
+            )
+            return [normalized] if stored is source else [stored, normalized]
+        case "rectify":
+            return [Rectified(source, **step.settings)]
+        case "concatenate":
+            return [Joined(sources)]
+        case "add" if [source.channels for source in sources] == [step.channels] * 2:
+            return [Sum(sources)]
+    return [Pointwise(partial(_on_pieces, _function(step), inputs), sources, step.channels)]
 
 
 def _function(step: Step) -> Callable[..., np.ndarray]:
@@ -109,5 +108,5 @@ def _coefficients(
     mean, variance = (moment.astype(np.float32) for moment in adjust(layer, mean, variance))
     moments = mean[None, None, None], variance[None, None, None]
     scale, offset = norms.FORMULAS[formula](norms.Arithmetic(), *moments, epsilon, *parameters)
-    scale = np.broadcast_to(np.ravel(scale), mean.shape).copy()
-    return scale, (0 if offset is None else np.ravel(offset)) - mean * scale
+    scale = np.full_like(mean, scale.ravel())
+    return scale, (0 if offset is None else offset.ravel()) - mean * scale

@@ -1,31 +1,30 @@
-"""Feature maps that are computed piece by piece: float32 [height, width, channels], in NumPy.
+"""Feature maps that are computed a band of rows at a time: float32 [height, width, channels], in NumPy.
 
-Only a `Tiled` map holds values. The others are applied while a piece is being read, when it is in
-the processor's cache anyway.
+Only a `Stored` map holds values. The others are terms, which are applied while a piece is being read.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from itertools import product
+import math
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from itertools import accumulate
 
 import numpy as np
 
-from tf_i2i.inference.backend import Moments, is_blank
-from tf_i2i.numeric.loops.channels import interpolate, rescale
+from tf_i2i.inference.backend import Moments
+from tf_i2i.inference.crew import Crew
+from tf_i2i.numeric.loops.channels import power_sums, read
+from tf_i2i.numeric.terms import Packed, Term, packed
 
 Size = tuple[int, int]
-Place = tuple[int, int]
-"""A tile's row and column in its grid."""
-Cut = Callable[..., Size]
-"""From a map's size, the values that one of its pixels touches, and its stride, to the size of its tiles."""
 WORK_OF_A_VALUE = 500
 """Writing, measuring and reading a value takes about as long as this many multiplications."""
 ROUNDING = 1e-9
 """A variance below this share of the largest squared mean can come from float32 convolutions alone."""
 
 
-class Map(ABC):
+class Map:
     def __init__(self, sources: Sequence[Map], size: Size, channels: int) -> None:
         self.sources, self.size, self.channels = tuple(sources), size, channels
         self.stride: float = sources[0].stride if sources else 1
@@ -33,71 +32,94 @@ class Map(ABC):
         self.of_blank_picture: bool = bool(sources) and sources[0].of_blank_picture
 
     @abstractmethod
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        """Fills `out` with a rectangle that lies inside the map."""
+    def terms(self) -> list[Term]:
+        """They are known once the norms before it have settled."""
 
-    def blend(self, rows: range, columns: range, out: np.ndarray, slope: float, add: bool) -> None:
-        """Like `read`, through a ReLU whose negative side has `slope`. It may add to `out`."""
-        rescale(self.copy(rows, columns), *_unscaled(self.channels), slope, add, out)
+    @cached_property
+    def packed(self) -> Packed:
+        return packed(self.terms())
 
-    def copy(self, rows: range, columns: range) -> np.ndarray:
-        out = np.empty((len(rows), len(columns), self.channels), np.float32)
-        self.read(rows, columns, out)
+    def read(self, rows: range, out: np.ndarray | None = None) -> np.ndarray:
+        out = np.empty((len(rows), self.size[1], self.channels), np.float32) if out is None else out
+        read(
+            *self.packed,
+            *(np.arange(span.start, span.stop, dtype=np.int32) for span in (rows, range(out.shape[1]))),
+            out,
+        )
         return out
 
-    def reach(self, span: range, axis: int = 0) -> range:
-        """The rows (or columns) of the sources on which these depend. It may pass their edges."""
-        return span
+    def reach(self, rows: range) -> range:
+        """The rows of the sources on which these depend. It may pass their edges."""
+        return rows
 
 
-class Pixels(Map):
-    """A uint8 or uint16 picture, as values in [-1, 1]."""
+class Stored(Map):
+    """A map that is computed from the top down, and holds the bands that are still needed."""
 
-    def __init__(self, pixels: np.ndarray) -> None:
-        super().__init__((), (pixels.shape[0], pixels.shape[1]), 3)
-        self.pixels, self.of_blank_picture = pixels, is_blank(pixels)
+    products = 0.0
+    """Multiplications for each value."""
 
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        out[...] = self.pixels[as_slice(rows), as_slice(columns)]
-        out /= np.iinfo(self.pixels.dtype).max / 2
-        out -= 1
+    def __init__(self, sources: Sequence[Map], size: Size, channels: int) -> None:
+        super().__init__(sources, size, channels)
+        self.count, self.tile = math.prod(size) * channels, (1, size[1])
+        self.addresses = np.zeros(size[0], np.intp)
+        self.bands: deque[tuple[range, np.ndarray]] = deque()
+        self.bottom = 0
+        """Where the next band starts."""
+        self.sums: np.ndarray | None = None
+        """The `power_sums` so far, while a norm waits for them."""
 
+    @property
+    def work(self) -> float:
+        """The time that the whole map takes, counted in a convolution's multiplications."""
+        return self.count * (self.products + WORK_OF_A_VALUE)
 
-class Pointwise(Map):
-    """`function(*pieces, out=out)` of equally large maps."""
+    @abstractmethod
+    def fill(self, rows: range, band: np.ndarray, crew: Crew) -> np.ndarray | None:
+        """It may return the band's `power_sums`."""
 
-    def __init__(self, function: Callable[..., object], sources: Sequence[Map], channels: int) -> None:
-        super().__init__(sources, sources[0].size, channels)
-        self.function = function
+    def extend(self, bottom: int, crew: Crew) -> None:
+        rows = range(self.bottom, bottom)
+        band = np.empty((len(rows), self.size[1], self.channels), np.float32)
+        sums = self.fill(rows, band, crew)
+        if self.sums is not None:
+            self.sums += power_sums(band) if sums is None else sums
+        start = band.ctypes.data
+        self.addresses[as_slice(rows)] = np.arange(start, start + band.nbytes, band.nbytes // len(rows))
+        self.bands.append((rows, band))
+        self.bottom = bottom
 
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        first, *others = self.sources
-        if first.channels == self.channels:
-            first.read(rows, columns, out)
-        pieces = [source.copy(rows, columns) for source in others]
-        self.function(out if first.channels == self.channels else first.copy(rows, columns), *pieces, out=out)
+    def release(self, top: int) -> None:
+        """Lets go of the bands that lie wholly above row `top`."""
+        while self.bands and self.bands[0][0].stop <= top:
+            self.addresses[as_slice(self.bands.popleft()[0])] = 0
+
+    def terms(self) -> list[Term]:
+        return [Term(self.table, self.size[1], *_unscaled(self.channels))]
+
+    @cached_property
+    def table(self) -> int:
+        return self.addresses.ctypes.data
 
 
 class Normalized(Map):
-    """A norm layer. It can be read once `settle` has had the moments of its whole source."""
+    """A norm layer. It can be read once `settle` has had the sums of its whole source."""
 
-    def __init__(self, source: Tiled, coefficients: Callable[..., Moments]) -> None:
+    def __init__(self, source: Stored, coefficients: Callable[..., Moments]) -> None:
         super().__init__([source], source.size, source.channels)
         self.source, self.coefficients = source, coefficients
 
-    def settle(self, mean: np.ndarray, variance: np.ndarray) -> None:
+    def settle(self, sums: np.ndarray) -> None:
+        mean, square = sums / math.prod(self.size)
+        variance = np.maximum(square - mean * mean, 0)
         self.scale, self.offset = self.coefficients(mean, variance)
         # Where a processor rounds some pixels differently, three norms would blow that up to a pattern.
-        if self.of_blank_picture and variance.max() <= ROUNDING * np.square(mean).max():
+        if self.of_blank_picture and variance.max() <= ROUNDING * square.max():
             self.offset = self.offset + mean.astype(np.float32) * self.scale  # It must cancel exactly.
             self.scale = np.zeros_like(self.scale)
 
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        self.blend(rows, columns, out, 1, False)
-
-    def blend(self, rows: range, columns: range, out: np.ndarray, slope: float, add: bool) -> None:
-        for piece, part in self.source.pieces(rows, columns):
-            rescale(piece, self.scale, self.offset, slope, add, out[part])
+    def terms(self) -> list[Term]:
+        return [Term(self.source.table, self.size[1], self.scale, self.offset)]
 
 
 class Rectified(Map):
@@ -105,24 +127,13 @@ class Rectified(Map):
 
     def __init__(self, source: Map, slope: float) -> None:
         super().__init__([source], source.size, source.channels)
-        self.source, self.slope = source, slope
+        self.slope = slope
 
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        self.source.blend(rows, columns, out, self.slope, False)
-
-    def blend(self, rows: range, columns: range, out: np.ndarray, slope: float, add: bool) -> None:
-        self.source.blend(rows, columns, out, self.slope * (slope if self.slope > 0 else 1), add)
-
-
-class Sum(Map):
-    """Of two maps with the same size and channels."""
-
-    def __init__(self, sources: Sequence[Map]) -> None:
-        super().__init__(sources, sources[0].size, sources[0].channels)
-
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        for index, source in enumerate(self.sources):
-            source.blend(rows, columns, out, 1, index > 0)
+    def terms(self) -> list[Term]:
+        return [
+            term._replace(slope=term.slope * self.slope) if term.slope > 0 else term
+            for term in self.sources[0].terms()
+        ]
 
 
 class Joined(Map):
@@ -131,110 +142,24 @@ class Joined(Map):
     def __init__(self, sources: Sequence[Map]) -> None:
         super().__init__(sources, sources[0].size, sum(source.channels for source in sources))
 
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        for source in self.sources:
-            source.read(rows, columns, out[..., : source.channels])
-            out = out[..., source.channels :]
+    def terms(self) -> list[Term]:
+        firsts = accumulate((source.channels for source in self.sources), initial=0)
+        return [
+            term._replace(first=first + term.first)
+            for source, first in zip(self.sources, firsts, strict=False)
+            for term in source.terms()
+        ]
 
 
-class Tiled(Map):
-    """A map that is computed in tiles of `tile_size`, and holds those that are still needed."""
+class Sum(Map):
+    """Of maps with the same size and channels. No other terms can be made of it."""
 
-    products = 0.0
-    """Multiplications for each value."""
+    def __init__(self, sources: Sequence[Map]) -> None:
+        super().__init__(sources, sources[0].size, sources[0].channels)
 
-    def __init__(self, sources: Sequence[Map], size: Size, channels: int, tile_size: Size) -> None:
-        super().__init__(sources, size, channels)
-        self.tile_size = tile_size
-        self.tiles: dict[Place, np.ndarray] = {}
-
-    @property
-    def count(self) -> int:
-        return self.size[0] * self.size[1] * self.channels
-
-    @property
-    def work(self) -> float:
-        """The time that the whole map takes, counted in a convolution's multiplications."""
-        return self.count * (self.products + WORK_OF_A_VALUE)
-
-    @abstractmethod
-    def compute(self, rows: range, columns: range) -> np.ndarray:
-        """The values of one tile."""
-
-    def places(self, rows: range, columns: range | None = None) -> Iterator[Place]:
-        """The tiles that a rectangle touches, by default across the whole width."""
-        spans = rows, range(self.size[1]) if columns is None else columns
-        down, across = (
-            range(span.start // side, -(-span.stop // side))
-            for span, side in zip(spans, self.tile_size, strict=True)
-        )
-        return product(down, across)
-
-    def extent(self, place: Place) -> tuple[range, range]:
-        rows, columns = (
-            range(index * side, min((index + 1) * side, length))
-            for index, side, length in zip(place, self.tile_size, self.size, strict=True)
-        )
-        return rows, columns
-
-    def release(self, top: int) -> None:
-        """Lets go of the tiles that lie wholly above row `top`."""
-        for place in [place for place in self.tiles if (place[0] + 1) * self.tile_size[0] <= top]:
-            del self.tiles[place]
-
-    def read(self, rows: range, columns: range, out: np.ndarray) -> None:
-        self.blend(rows, columns, out, 1, False)
-
-    def blend(self, rows: range, columns: range, out: np.ndarray, slope: float, add: bool) -> None:
-        for piece, part in self.pieces(rows, columns):
-            rescale(piece, *_unscaled(self.channels), slope, add, out[part])
-
-    def pieces(self, rows: range, columns: range) -> Iterator[tuple[np.ndarray, tuple[slice, slice]]]:
-        """What each tile holds of a rectangle, and where in the rectangle that lies."""
-        height, width = self.tile_size
-        for row, column in self.places(rows, columns):
-            top, left = row * height, column * width
-            down = overlap(rows, range(top, top + height))
-            across = overlap(columns, range(left, left + width))
-            piece = self.tiles[row, column][as_slice(down, top), as_slice(across, left)]
-            yield piece, (as_slice(down, rows.start), as_slice(across, columns.start))
-
-
-class Held(Tiled):
-    """The values of a pointwise map, so that its readers need not go back to what it was made of."""
-
-    def __init__(self, source: Map, tile_size: Size) -> None:
-        super().__init__([source], source.size, source.channels, tile_size)
-
-    def compute(self, rows: range, columns: range) -> np.ndarray:
-        return self.sources[0].copy(rows, columns)
-
-
-class Resized(Tiled):
-    """Bilinear resizing with half-pixel centres, at the float32 positions that TensorFlow samples."""
-
-    def __init__(self, source: Map, size: Size, tile_size: Size) -> None:
-        super().__init__([source], size, source.channels, tile_size)
-
-    def reach(self, span: range, axis: int = 0) -> range:
-        lower, upper, _ = self._neighbours([span.start, max(span.stop - 1, span.start)], axis)
-        return range(lower[0], upper[1] + 1)
-
-    def compute(self, rows: range, columns: range) -> np.ndarray:
-        down, across = self.reach(rows, 0), self.reach(columns, 1)
-        out = np.empty((len(rows), len(columns), self.channels), np.float32)
-        tables = *self._neighbours(rows, 0, down.start), *self._neighbours(columns, 1, across.start)
-        interpolate(self.sources[0].copy(down, across), *tables, out)
-        return out
-
-    def _neighbours(self, indices: Sequence[int], axis: int, origin: int = 0) -> tuple[np.ndarray, ...]:
-        length = self.sources[0].size[axis]
-        positions = (np.array(indices, np.float32) + 0.5) * (np.float32(length) / self.size[axis]) - 0.5
-        lower = np.floor(positions)
-        inside = (
-            np.clip(index, 0, length - 1).astype(np.intp) - origin for index in (lower, np.ceil(positions))
-        )
-        return next(inside), next(inside), positions - lower
+    def terms(self) -> list[Term]:
+        first, *others = (source.terms() for source in self.sources)
+        return [*first, *(term._replace(adds=True) for terms in others for term in terms)]
 
 
 @cache

@@ -9,7 +9,6 @@ from collections.abc import Hashable
 import numpy as np
 
 from tf_i2i.inference.backend import Moments
-from tf_i2i.inference.samples import Sample, pooled
 from tf_i2i.media import resize
 
 THUMBNAIL = 32, 32
@@ -44,8 +43,11 @@ class Smoother:
 
     def adjust(self, layer: Hashable, mean: np.ndarray, variance: np.ndarray) -> Moments:
         if self.rate < 1:
-            _, mean, variance = pooled(
-                [Sample(1 - self.rate, *self.moments[layer]), Sample(self.rate, mean, variance)]
+            (old_mean, old_variance), rate = self.moments[layer], self.rate
+            gap = mean - old_mean
+            mean, variance = (
+                old_mean + rate * gap,
+                (1 - rate) * (old_variance + rate * gap**2) + rate * variance,
             )
         self.moments[layer] = mean, variance
         return mean, variance

@@ -1,5 +1,6 @@
 """Translation through the Keras layers: on a GPU while the picture fits, and where tiles are forbidden."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,22 +9,22 @@ import tensorflow as tf
 from tf_i2i import kernels
 from tf_i2i.errors import UserError
 from tf_i2i.inference.backend import Adjust, Request
-from tf_i2i.inference.engine import write
-from tf_i2i.inference.maps import Pixels
 from tf_i2i.inference.outline import padded
+from tf_i2i.inference.strips import as_samples
 from tf_i2i.inference.unrolling import norm_numbers
 from tf_i2i.layers import Normalization, statistics_from
+from tf_i2i.media.colour import to_signed
 from tf_i2i.networks.generator import Generator
-from tf_i2i.numeric.frozen import FrozenConvolution
-from tf_i2i.numeric.geometry import Geometry
+from tf_i2i.numeric.frozen import FrozenConvolution, Source, Together
+from tf_i2i.numeric.loops.channels import power_sums, read
 
 
 def translate(
     generator: Generator, pixels: np.ndarray, request: Request, adjust: Adjust
 ) -> np.ndarray | None:
     """uint8 or uint16 [H, W, 3] to the same, or None if it has to go in tiles."""
-    source = Pixels(padded(pixels, generator.size_multiple, generator.smallest_side))
-    inputs = [source.copy(*map(range, source.size)), *([] if request.code is None else [request.code])]
+    images = to_signed(padded(pixels, generator.size_multiple, generator.smallest_side))
+    inputs = [images, *([] if request.code is None else [request.code])]
     try:
         with statistics_from(partial(_statistics, adjust, norm_numbers(generator))):
             outputs = np.asarray(generator(*(tf.constant(values[None]) for values in inputs)), np.float32)
@@ -31,17 +32,22 @@ def translate(
         if request.tile == 0:
             raise UserError("the picture does not fit in memory whole; leave out --tile=0") from error
         return None
-    return write(outputs[0, : pixels.shape[0], : pixels.shape[1]], np.empty_like(pixels))
+    return as_samples(outputs[0, : pixels.shape[0], : pixels.shape[1]], pixels.dtype)
 
 
 class GpuConvolution(FrozenConvolution):
-    """For the tiles of a picture that does not fit whole."""
+    """For a picture that does not fit whole. It takes a band at once."""
 
-    def __init__(self, kernel: np.ndarray, bias: np.ndarray, geometry: Geometry) -> None:
-        self.kernel_shape, self.kernel, self.bias, self.geometry = kernel.shape, kernel, bias, geometry
-
-    def __call__(self, images: np.ndarray) -> np.ndarray:
-        return np.asarray(kernels.convolve(images, self.kernel, self.geometry, self.bias))
+    def __call__(
+        self, source: Source, band: np.ndarray, tile: tuple[int, int], together: Together
+    ) -> np.ndarray:
+        window = np.empty((len(source.rows), len(source.columns), self.channels), np.float32)
+        read(*source.terms, source.rows, source.columns, window)
+        geometry = replace(self.geometry, padding=int(bool(self.geometry.upsampling)), reflect=False)
+        outputs = np.asarray(kernels.convolve(window[None], self.kernel, geometry, self.bias))
+        start = 2 * (geometry.upsampling == "nearest")
+        band[...] = outputs[0, start : start + band.shape[0], start : start + band.shape[1]]
+        return power_sums(band)
 
 
 def _statistics(

@@ -1,49 +1,76 @@
 """The compiled convolution on NumPy arrays, for weights that never change."""
 
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from tf_i2i.numeric.geometry import Geometry
 from tf_i2i.numeric.loops.convolution import OUTPUTS_BY_SPECTRUM, SPECTRUM, convolution
-from tf_i2i.numeric.loops.machine import NOTHING, run
+from tf_i2i.numeric.loops.machine import NOTHING, machine_code, records, run
 from tf_i2i.numeric.loops.packing import pitch
 from tf_i2i.numeric.loops.products import new_stack
 from tf_i2i.numeric.loops.tiles import frequencies_of, vectors_of
-from tf_i2i.numeric.tiling import Tiling, phased, tiling
+from tf_i2i.numeric.loops.windows import convolve_windows
+from tf_i2i.numeric.terms import Packed
+from tf_i2i.numeric.tiling import Tiling, channel_counts, phased, window_tiling
+
+type Together = Callable[[Callable[[], object], int], object]
+"""Calls a function on up to so many threads at once."""
+
+
+class Source(NamedTuple):
+    """The inputs of a band: terms, and the numbers of their rows and columns, with the padding."""
+
+    terms: Packed
+    rows: np.ndarray
+    columns: np.ndarray
 
 
 class FrozenConvolution:
     """Keeps the kernel's spectrum, which takes as long to find as a small picture does to convolve."""
 
     def __init__(self, kernel: np.ndarray, bias: np.ndarray, geometry: Geometry) -> None:
-        self.kernel_shape, self.geometry = kernel.shape, geometry
         self.kernel, self.bias = (
-            np.ascontiguousarray(values, np.float32) for values in (phased(kernel, geometry, np.einsum), bias)
+            np.array(values, np.float32, copy=None, order="C") for values in (kernel, bias)
         )
-        if kernel.shape[0] != kernel.shape[1] or bias.shape != self.kernel.shape[-1:]:
+        self.geometry, (self.channels, self.filters) = geometry, channel_counts(geometry, kernel.shape)
+        if kernel.shape[0] != kernel.shape[1] or bias.shape != (self.filters,):
             raise ValueError(f"a kernel of {kernel.shape} and a bias of {bias.shape} make no layer")
         self.spectra: dict[tuple[int, ...], np.ndarray] = {}
+        self.arguments = lru_cache(32)(self._arguments)
 
-    def __call__(self, images: np.ndarray) -> np.ndarray:
-        """[N, H, W, C], on the calling thread."""
-        plan = tiling(self.geometry, images.shape, self.kernel_shape)
-        outputs, bias = np.empty(plan.written, np.float32), self.bias if plan.finishes else NOTHING
-        images = np.ascontiguousarray(images, np.float32)
-        _run(OUTPUTS_BY_SPECTRUM, plan, images, self._spectrum(plan), bias, outputs)
-        if not plan.finishes:  # A row at a time, since NumPy is slow along so short an axis.
-            rows = outputs.reshape(-1, outputs[0, 0].size)
-            rows += np.tile(self.bias, outputs.shape[2])
-        return outputs
+    def __call__(
+        self, source: Source, band: np.ndarray, tile: tuple[int, int], together: Together
+    ) -> np.ndarray:
+        """Fills [H, W, K] in tiles of that size, and returns its `power_sums`."""
+        down, across = -(-band.shape[0] // tile[0]), -(-band.shape[1] // tile[1])
+        sums, taken = np.zeros((down, across, 2, self.filters)), np.zeros(1, np.intp)
+        program, _alive = self.arguments(tile)
+        inputs = *source.terms, source.rows, source.columns, self.geometry.step
+        together(lambda: convolve_windows(*program, *inputs, band, sums, taken), down * across)
+        return sums.sum((0, 1))
+
+    def _arguments(self, tile: tuple[int, int]) -> tuple[tuple[Any, ...], list[np.ndarray]]:
+        plan = window_tiling(self.geometry, tile, self.kernel.shape)
+        # The bias goes in where the loops can take it.
+        early, late = (self.bias, np.zeros_like(self.bias)) if plan.finishes else (NOTHING, self.bias)
+        images, outputs = (np.broadcast_to(np.float32(0), shape) for shape in (plan.read, plan.written))
+        arrays = _with_tables(OUTPUTS_BY_SPECTRUM, plan, images, self._spectrum(plan), early, outputs)
+        return (machine_code(convolution).address, records(*arrays), late), arrays
 
     def _spectrum(self, plan: Tiling) -> np.ndarray:
         if (form := plan.taps.shape) not in self.spectra:
             groups = plan.places.shape[1]
-            vectors = vectors_of(groups * pitch(groups, len(self.bias)))
+            vectors = vectors_of(groups * pitch(groups, self.filters))
             spectrum = new_stack(frequencies_of(plan.tiles), vectors, len(plan.kernel_rows))
-            _run(SPECTRUM, plan, NOTHING, self.kernel, NOTHING, spectrum)
+            kernel = np.ascontiguousarray(phased(self.kernel, self.geometry, np.einsum), np.float32)
+            run(convolution, *_with_tables(SPECTRUM, plan, NOTHING, kernel, NOTHING, spectrum))
             self.spectra[form] = spectrum
         return self.spectra[form]
 
 
-def _run(wanted: int, plan: Tiling, *floats: np.ndarray) -> None:
+def _with_tables(wanted: int, plan: Tiling, *floats: np.ndarray) -> list[np.ndarray]:
     tables = plan.tiles, plan.places, plan.kernel_rows
-    run(convolution, np.array(wanted, np.int32), *tables, NOTHING, np.ones(1, np.float32), *floats)
+    return [np.array(wanted, np.int32), *tables, NOTHING, np.ones(1, np.float32), *floats]

@@ -1,7 +1,7 @@
 """Where a kernel is applied, and what size a layer gives."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,16 +18,29 @@ class Geometry:
     dilation: int = 1
     upsampling: Literal["transposed", "nearest"] | None = None
 
-    def padded(self, grid: np.ndarray) -> np.ndarray:
-        margin = self.padding, self.padding
-        return (
-            pixels.pad(grid, margin, margin, "reflect" if self.reflect else "constant")
-            if self.padding
-            else grid
-        )
+    @property
+    def step(self) -> float:
+        """Inputs for each output, along a side."""
+        return 0.5 if self.upsampling else self.stride
 
-    def for_padded_inputs(self) -> Self:
-        return replace(self, padding=int(bool(self.upsampling)), reflect=False)
+    @property
+    def margins(self) -> tuple[int, int]:
+        """The padding before and after the inputs, as they are before any upsampling."""
+        return (0, 1) if self.upsampling == "transposed" else (self.padding, self.padding)
+
+    def padded(self, grid: np.ndarray) -> np.ndarray:
+        """Along every axis but the first."""
+        margins = [self.margins] * (grid.ndim - 1)
+        if not self.reflect or self.upsampling == "transposed":
+            return pixels.pad(grid, margins)
+        # Mirroring an enlarged map repeats the edge of the small one.
+        return pixels.pad(grid, margins, "edge" if self.upsampling else "reflect")
+
+    def window_side(self, outputs: int, kernel_size: int) -> int:
+        """How many padded inputs give so many outputs, which for upsampling are an even number."""
+        if self.upsampling:
+            return outputs // 2 + sum(self.margins)
+        return (outputs - 1) * self.stride + self.dilation * (kernel_size - 1) + 1
 
     def output_side(self, side: int, kernel_size: int) -> int:
         if self.upsampling:

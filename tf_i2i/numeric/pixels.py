@@ -13,8 +13,6 @@ def numbers(*shape: int) -> np.ndarray:
     return np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
 
 
-def pad(
-    grid: np.ndarray, rows: tuple[int, int], columns: tuple[int, int], mode: Mode = "constant"
-) -> np.ndarray:
-    margins = [(0, 0), rows, columns]
+def pad(grid: np.ndarray, sides: list[tuple[int, int]], mode: Mode = "constant") -> np.ndarray:
+    margins = [(0, 0), *sides]
     return np.pad(grid, margins, constant_values=ZERO) if mode == "constant" else np.pad(grid, margins, mode)

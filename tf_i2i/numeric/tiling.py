@@ -7,6 +7,7 @@ for each pair of channels where the direct sum takes 100, 144 or 144. Otherwise 
 """
 
 import functools
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
@@ -16,7 +17,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tf_i2i.numeric.geometry import Geometry
-from tf_i2i.numeric.loops.packing import FEW, pitch
+from tf_i2i.numeric.loops.packing import pitch
+from tf_i2i.numeric.loops.products import ROWS
+from tf_i2i.numeric.loops.vectors import FEW
 from tf_i2i.numeric.phases import NEAREST_TAPS, TRANSPOSED_TAPS
 from tf_i2i.numeric.pixels import ZERO, numbers, pad
 from tf_i2i.numeric.toom_cook import TILE
@@ -76,16 +79,53 @@ class Tiling:
 @functools.lru_cache(maxsize=128)
 def tiling(geometry: Geometry, shape: tuple[int, ...], kernel_shape: tuple[int, ...]) -> Tiling:
     """For [N, H, W, C] inputs, and a kernel that is not yet `phased`."""
-    size, _, channels, filters = kernel_shape
-    if geometry.upsampling == "transposed":
-        channels, filters = filters, channels
+    size, (channels, _) = kernel_shape[0], channel_counts(geometry, kernel_shape)
     if shape[-1] != channels or min(geometry.output_side(side, size) for side in shape[1:3]) < 1:
         raise ValueError(
             f"a kernel of {kernel_shape} does not fit {shape[1]}×{shape[2]} pixels of {shape[3]} channels"
         )
-    written = (shape[0], *(geometry.output_side(side, size) for side in shape[1:3]), filters)
-    inputs, outputs, taps = _unstrided(geometry, numbers(*shape[:3]), numbers(*written[:3]), size)
-    if LARGEST_KERNEL < len(taps) <= BLOCK * (LARGEST_KERNEL - 1) + 1:
+    sides = [geometry.output_side(side, size) for side in shape[1:3]]
+    return _tiling(geometry, geometry.padded(numbers(*shape[:3])), shape, sides, kernel_shape)
+
+
+@functools.lru_cache(maxsize=1024)
+def window_tiling(geometry: Geometry, sides: tuple[int, int], kernel_shape: tuple[int, ...]) -> Tiling:
+    """For a few outputs, from a window that holds its own padding."""
+    window = [geometry.window_side(side, kernel_shape[0]) for side in sides]
+    read = 1, *window, channel_counts(geometry, kernel_shape)[0]
+    return _tiling(geometry, numbers(1, *window), read, sides, kernel_shape)
+
+
+def full_sides(geometry: Geometry, size: int) -> range:
+    """The first and the further sides of such outputs that leave no tile partly unused."""
+    if geometry.upsampling:
+        period = 2 * (TILE - 1)
+        return range(period - 2 * (geometry.upsampling == "nearest"), sys.maxsize, period)
+    plain = geometry.stride == 1
+    taps = size if plain else -(-geometry.window_side(1, size) // geometry.stride)
+    if _suits_blocks(taps):
+        period = BLOCK * (TILE + 1 - _size_between_blocks(taps))
+    else:
+        period = TILE + 1 - taps if 1 < taps <= LARGEST_KERNEL else ROWS
+    period *= geometry.dilation if plain else 1
+    return range(period, sys.maxsize, period)
+
+
+def channel_counts(geometry: Geometry, kernel_shape: tuple[int, ...]) -> tuple[int, ...]:
+    """Of the inputs and the outputs."""
+    return kernel_shape[:1:-1] if geometry.upsampling == "transposed" else kernel_shape[2:]
+
+
+def _tiling(
+    geometry: Geometry,
+    padded: np.ndarray,
+    read: tuple[int, ...],
+    sides: Sequence[int],
+    kernel_shape: tuple[int, ...],
+) -> Tiling:
+    written = read[0], *sides, channel_counts(geometry, kernel_shape)[1]
+    inputs, outputs, taps = _unstrided(geometry, padded, numbers(*written[:3]), kernel_shape[0])
+    if _suits_blocks(len(taps)):
         inputs, outputs, taps = _by_blocks(inputs, outputs, taps)
     tile, step = TILE, TILE + 1 - len(taps)
     if not _suits_winograd(outputs, len(taps)):
@@ -94,7 +134,7 @@ def tiling(geometry: Geometry, shape: tuple[int, ...], kernel_shape: tuple[int, 
         tile = step = 1
     counts = _counts(outputs, step)
     tiles, places = _windows(inputs, tile, step, counts), _windows(outputs, step, step, counts)
-    return Tiling(tiles, places, taps.transpose(2, 3, 0, 1), shape, written)
+    return Tiling(tiles, places, taps.transpose(2, 3, 0, 1), read, written)
 
 
 def phased(kernel: Any, geometry: Geometry, einsum: Callable[..., Any]) -> Any:
@@ -105,19 +145,13 @@ def phased(kernel: Any, geometry: Geometry, einsum: Callable[..., Any]) -> Any:
 
 
 def _unstrided(geometry: Geometry, inputs: np.ndarray, outputs: np.ndarray, size: int) -> Grids:
-    if (
-        geometry.upsampling == "nearest"
-    ):  # 2×2 doubled pixels give the four outputs around their shared corner.
-        inputs = pad(inputs, (1, 1), (1, 1), "edge" if geometry.reflect else "constant")
-        return inputs[..., None], _blocks(pad(outputs, (1, 1), (1, 1)), 2), numbers(2, 2, 1, 4)
+    # 2×2 doubled pixels give the four outputs around their shared corner.
+    if geometry.upsampling == "nearest":
+        return inputs[..., None], _blocks(pad(outputs, [(1, 1)] * 2), 2), numbers(2, 2, 1, 4)
     if geometry.upsampling == "transposed":
         taps = np.einsum("pay,qbx,yx->abpq", TRANSPOSED_TAPS, TRANSPOSED_TAPS, numbers(3, 3) - ZERO) + ZERO
-        return (
-            pad(inputs, (0, 1), (0, 1))[..., None],
-            _blocks(outputs, 2),
-            taps.astype(np.int32).reshape(2, 2, 1, 4),
-        )
-    inputs, taps = geometry.padded(inputs), numbers(1, size, size)
+        return inputs[..., None], _blocks(outputs, 2), taps.astype(np.int32).reshape(2, 2, 1, 4)
+    taps = numbers(1, size, size)
     if geometry.stride == 1:  # A dilated convolution is a plain one on each of the interleaved sub-grids.
         inputs, outputs = (
             np.concatenate(np.unstack(_blocks(grid, geometry.dilation), axis=-1))
@@ -131,7 +165,7 @@ def _unstrided(geometry: Geometry, inputs: np.ndarray, outputs: np.ndarray, size
 
 def _by_blocks(inputs: np.ndarray, outputs: np.ndarray, taps: np.ndarray) -> Grids:
     """From blocks of inputs to blocks of outputs, between which a large kernel is a small one."""
-    size = (len(taps) + 2 * BLOCK - 2) // BLOCK
+    size = _size_between_blocks(len(taps))
     spread = np.full((BLOCK, BLOCK, size * BLOCK, size * BLOCK, *taps.shape[2:]), ZERO, np.int32)
     for y, x in product(range(BLOCK), repeat=2):
         spread[y, x, y : y + len(taps), x : x + len(taps)] = taps
@@ -141,6 +175,14 @@ def _by_blocks(inputs: np.ndarray, outputs: np.ndarray, taps: np.ndarray) -> Gri
         for grid in (inputs, outputs)
     )
     return inputs, outputs, spread.transpose(1, 3, 5, 2, 4, 6, 0).reshape(size, size, inputs.shape[-1], -1)
+
+
+def _size_between_blocks(size: int) -> int:
+    return (size + 2 * BLOCK - 2) // BLOCK
+
+
+def _suits_blocks(size: int) -> bool:
+    return _size_between_blocks(size) <= LARGEST_KERNEL < size
 
 
 def _suits_winograd(outputs: np.ndarray, size: int) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 import numba
 import numpy as np
 import wrapt
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, register_jitable
 
@@ -62,14 +63,41 @@ def pointer(_: Any, address: Any) -> Any:
 
 def once[Result](function: Callable[..., Result]) -> Callable[..., Result]:
     """`functools.cache`, where threads that come at the same time wait for the first."""
-    return wrapt.synchronized(functools.cache(function))
+    return functools.cache(wrapt.synchronized(functools.cache(function)))  # The outer one spares the lock.
+
+
+def on_first_call(*signature: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """For loops that only Python calls. Other threads run meanwhile."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        code = once(
+            lambda: stored(function, function.__name__, functools.partial(numba.njit, signature, nogil=True))
+        )
+        return lambda *arguments: code()(*arguments)
+
+    return decorate
+
+
+def records(*arrays: np.ndarray) -> np.ndarray:
+    """The `Arguments` for contiguous arrays, which the caller must keep alive."""
+    return np.array([(one.ctypes.data, *[1] * (RANK - one.ndim), *one.shape) for one in arrays], np.intp)
 
 
 def run(loops: Loops, *arrays: np.ndarray) -> None:
-    """On contiguous arrays. Other threads run meanwhile."""
-    records = [n for one in arrays for n in (one.ctypes.data, *[1] * (RANK - one.ndim), *one.shape)]
-    if machine_code(loops).ctypes((ctypes.c_ssize_t * len(records))(*records)):
+    """Other threads run meanwhile."""
+    if machine_code(loops).ctypes(records(*arrays).ctypes.data_as(ctypes.POINTER(ctypes.c_ssize_t))):
         raise MemoryError
+
+
+@intrinsic
+def call(_: Any, code: Any, arguments: Any) -> Any:
+    """Runs `machine_code` by its address, since other loops would compile it again."""
+
+    def generate(context: Any, builder: Any, _: Any, values: list[Any]) -> Any:
+        kind = ir.FunctionType(values[0].type, [values[1].type])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), values[1:])
+
+    return types.intp(types.intp, types.uintp), generate
 
 
 @once

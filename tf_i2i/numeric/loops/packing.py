@@ -5,9 +5,7 @@ from numba.extending import register_jitable
 
 from tf_i2i.numeric.loops import tiles
 from tf_i2i.numeric.loops.tiles import Panel, Picture, vectors_of
-from tf_i2i.numeric.loops.vectors import LANES, compiled, element, load, pasted, store
-
-FEW = 4
+from tf_i2i.numeric.loops.vectors import FEW, LANES, compiled, element, load, pasted, store
 
 
 @register_jitable

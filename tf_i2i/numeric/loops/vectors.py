@@ -17,6 +17,7 @@ type Registers = Any
 _FEATURES = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES else 8
 """From what Numba compiles for, which is also the key of its cache."""
+FEW = 4
 _INDEX = ir.IntType(32)
 _FLOATS, _INDICES = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(_INDEX, LANES)
 
@@ -76,6 +77,17 @@ def store(floats: Any, start: int, value: Vector, count: int = LANES) -> None:
         _store(floats, start, count, value)
 
 
+@inlined
+def store_often(floats: Any, start: int, value: Vector, count: int) -> None:
+    """`store` in more code, but without a mask for as few floats as a picture's pixel has."""
+    if count > FEW:
+        store(floats, start, value, count)
+    else:
+        for lane in range(FEW):
+            if lane < count:
+                _store_lane(floats, start + lane, lane, value)
+
+
 @intrinsic
 def element(_: Any, floats: Any, start: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> ir.Value:
@@ -98,6 +110,15 @@ def _store(_: Any, floats: Any, start: Any, count: Any, value: Any) -> Any:
     def generate(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> None:
         address, mask = _address(context, builder, floats, *values[:2]), _first(builder, values[2])
         _masked(builder, "store", ir.VoidType(), values[3], address, mask)
+
+    return types.void(floats, types.intp, types.intp, vector), generate
+
+
+@intrinsic
+def _store_lane(_: Any, floats: Any, start: Any, lane: Any, value: Any) -> Any:
+    def generate(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> None:
+        address = _address(context, builder, floats, *values[:2])
+        builder.store(builder.extract_element(values[3], values[2]), address)
 
     return types.void(floats, types.intp, types.intp, vector), generate
 
