@@ -9,13 +9,15 @@ from tf_i2i.inference.crew import Crew
 @pytest.mark.parametrize("count", [0, 1, 200])
 def test_each_task_is_done_once(size, count):
     done = []
-    Crew(size).map(done.append, range(count))
+    with Crew(size) as crew:
+        crew.map(done.append, range(count))
     assert sorted(done) == list(range(count))
 
 
 def test_the_caller_works_beside_its_helpers():
     meeting, workers = threading.Barrier(3, timeout=30), []
-    Crew(3).map(lambda _: (meeting.wait(), workers.append(threading.get_ident())), range(3))
+    with Crew(3) as crew:
+        crew.map(lambda _: (meeting.wait(), workers.append(threading.get_ident())), range(3))
     assert len(set(workers)) == 3 and threading.get_ident() in workers
 
 
@@ -28,5 +30,6 @@ def test_an_error_in_any_thread_reaches_the_caller(in_caller):
         if (threading.get_ident() == caller) == in_caller:
             raise MemoryError
 
-    with pytest.raises(MemoryError):
-        Crew(2).map(task, range(2))
+    with pytest.raises(MemoryError), Crew(2) as crew:
+        crew.map(task, range(2))
+    assert not any(helper.is_alive() for helper in crew.helpers)

@@ -63,7 +63,7 @@ def test_tiles_equal_the_whole_picture(method, loaded, height, width, tile):
 
 
 @pytest.mark.parametrize("method", TINY)
-@pytest.mark.parametrize("memory", [0, 25_000])
+@pytest.mark.parametrize("memory", [0, 25_000, 45_000])
 def test_maps_that_are_computed_again_give_the_same_picture(method, memory, loaded, monkeypatch):
     model, pixels = loaded(method), half_dark(68, 20)
     expected = model.translate(pixels, tile=16)

@@ -106,7 +106,8 @@ def test_frozen_weights_serve_several_sizes(name):
     for part, tile in (images[0], None), (images[0, :4, :4], None), (images[0, 1:], 8):
         layer = Convolved(Given(part), program, tile, 2)
         layer.sums = np.zeros((2, layer.channels))
-        layer.extend(layer.size[0], Crew(2))
+        with Crew(2) as crew:
+            layer.extend(layer.size[0], crew)
         expected = kernels.convolve(part[None], kernel, geometry, bias).numpy()[0]
         assert_close([layer.read(range(layer.size[0]))], [expected])
         assert_close(layer.sums, [expected.sum((0, 1)), np.square(expected).sum((0, 1))])

@@ -25,16 +25,16 @@ class Engine:
         convolution: type[FrozenConvolution] = FrozenConvolution,
     ) -> None:
         self.outline, self.mapper = outline, Mapper(outline.steps, weights, convolution)
-        self.crew, self.alone = Crew(picture_threads()), Crew(1)
         # Once glibc has seen a block this large freed, it stops returning bands' memory to the kernel.
         np.empty(31 << 20, np.uint8)
 
     def translate(self, pixels: np.ndarray, request: Request, adjust: Adjust = unchanged) -> np.ndarray:
         """uint8 or uint16 [H, W, 3] to the same."""
         source = Pixels(padded(pixels, self.outline.size_multiple, self.outline.smallest_side))
-        result, crew = np.empty_like(pixels), self.crew if request.at_once == 1 else self.alone
-        maps = self.mapper.maps(source, request, crew.size, adjust)
-        for share in Plan.choose([*maps, Output(maps[-1], result)]).run(crew):
-            if math.prod(source.size) >= PROGRESS_FROM_PIXELS:
-                request.progress(Progress(round(1000 * share), 1000))
+        result = np.empty_like(pixels)
+        with Crew(picture_threads() if request.at_once == 1 else 1) as crew:
+            maps = self.mapper.maps(source, request, crew.size, adjust)
+            for share in Plan.choose([*maps, Output(maps[-1], result)]).run(crew):
+                if math.prod(source.size) >= PROGRESS_FROM_PIXELS:
+                    request.progress(Progress(round(1000 * share), 1000))
         return result

@@ -6,9 +6,11 @@ read it; a larger one is computed again in each, a band ahead of its reader.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,7 +34,7 @@ class Sweep:
     inputs: set[Stored]
     """The kept maps that it reads."""
 
-    @property
+    @cached_property
     def work(self) -> float:
         return sum(map_.work for map_ in self.stored)
 
@@ -64,9 +66,9 @@ class Sweep:
                 needed[source] = range(min(reach.start, other.start), max(reach.stop, other.stop))
         return needed
 
-    def values_in_passing(self, kept: set[Stored]) -> float:
+    def values_in_passing(self, keeps_target: bool) -> float:
         """Each map that is not kept holds its first band, which runs ahead of its readers, and another."""
-        passing = [map_ for map_ in self.stored if map_ not in kept]
+        passing = self.stored[: -1 if keeps_target else None]
         first = self.next_rows() if passing else {}
         return sum(
             map_.count * min((first[map_].stop + map_.tile[0]) / map_.size[0] + self.share, 1)
@@ -74,28 +76,42 @@ class Sweep:
         )
 
 
-class Plan:
-    """The sweeps that compute the last of `maps`, if the maps in `kept` are computed only once."""
+class Load(NamedTuple):
+    memory: float
+    kept: list[Stored]
+    sweep: Sweep
 
-    def __init__(self, maps: Sequence[Map], kept: set[Stored]) -> None:
-        self.kept = kept
-        self.norms = [map_ for map_ in maps if isinstance(map_, Normalized)]
-        targets = {*kept, *(norm.source for norm in self.norms), maps[-1]}
-        self.sweeps = [
-            self._sweep(maps, map_) for map_ in maps if isinstance(map_, Stored) and map_ in targets
-        ]
-        self.last_reader = {source: sweep.target for sweep in self.sweeps for source in sweep.inputs}
+
+class Plan:
+    """The sweeps that compute the last of `maps`."""
+
+    def __init__(self, maps: Sequence[Map], given_up: Mapping[Map, int]) -> None:
+        """A map is computed once, unless it is given up: for the sweeps from that place in `maps` on."""
+        self.given_up, self.places = given_up, {map_: place for place, map_ in enumerate(maps)}
+        self.norms: defaultdict[Map, list[Normalized]] = defaultdict(list)
+        self.last_reader: dict[Stored, Stored] = {}
+        """Of each map that is kept."""
+        self.sweeps: deque[Sweep] = deque()
+        for map_ in reversed(maps):
+            if isinstance(map_, Normalized):
+                self.norms[map_.source].append(map_)
+            elif isinstance(map_, Stored) and (
+                map_ in self.norms or map_ in self.last_reader or map_ is maps[-1]
+            ):
+                self.sweeps.appendleft(self._sweep(map_))
+                for source in self.sweeps[0].inputs:
+                    self.last_reader.setdefault(source, map_)
         self.work = sum(sweep.work for sweep in self.sweeps)
-        self.memory, self.fullest = max(self._loads(), key=lambda load: load[0])
+        self.peak = max(self._loads(), key=lambda load: load.memory)
+        self.memory = self.peak.memory
 
     @classmethod
     def choose(cls, maps: Sequence[Map]) -> Plan:
         """Gives up one map after another, the cheapest of those held at the peak, until the rest fit."""
-        plans = [cls(maps, {map_ for map_ in maps[:-1] if isinstance(map_, Stored)})]
-        while plans[-1].memory > SMALL_MEMORY and plans[-1].fullest:
-            # A sum costs nothing itself, but giving it up means keeping both its terms.
-            cheapest = min(plans[-1].fullest, key=lambda map_: (isinstance(map_, Held), map_.products))
-            plans.append(cls(maps, plans[-1].kept - {cheapest}))
+        plans = [plan := cls(maps, {})]
+        while plan.memory > SMALL_MEMORY and plan.peak.kept:
+            cheapest = min(plan.peak.kept, key=_worth_keeping)
+            plans.append(plan := cls(maps, {**plan.given_up, cheapest: plan.places[plan.peak.sweep.target]}))
         frugal = min(plan.memory for plan in plans if plan.work <= plans[0].work * (1 + MOST_EXTRA_WORK))
         limit = max(SMALL_MEMORY, min(frugal, LARGE_MEMORY), min(plan.memory for plan in plans))
         return next(plan for plan in plans if plan.memory <= limit)
@@ -110,8 +126,8 @@ class Plan:
 
     def _run_sweep(self, sweep: Sweep, crew: Crew) -> Iterator[float]:
         target, height = sweep.target, sweep.target.size[0]
-        norms = [norm for norm in self.norms if norm.source is target]
-        passing = [map_ for map_ in sweep.stored if map_ not in self.kept]
+        norms = self.norms.get(target, [])
+        passing = [map_ for map_ in sweep.stored if map_ is not target or map_ not in self.last_reader]
         passing += [map_ for map_ in sweep.inputs if self.last_reader[map_] is target]
         sums = np.zeros((2, target.channels))
         target.sums = sums if norms else None
@@ -130,22 +146,30 @@ class Plan:
         for norm in norms:
             norm.settle(sums)
 
-    def _sweep(self, maps: Sequence[Map], target: Stored) -> Sweep:
-        wanted: set[Map] = {target}
-        computed = []
-        for map_ in reversed(maps):
-            if map_ in wanted and (map_ is target or map_ not in self.kept):
-                computed.append(map_)
+    def _sweep(self, target: Stored) -> Sweep:
+        sweep, wanted = Sweep(target, [target], set()), set(target.sources)
+        while wanted:
+            wanted.remove(map_ := max(wanted, key=self.places.__getitem__))
+            if isinstance(map_, Stored) and self.places[target] < self.given_up.get(map_, math.inf):
+                sweep.inputs.add(map_)
+            else:
+                sweep.computed.append(map_)
                 wanted.update(map_.sources)
-        return Sweep(target, computed, (self.kept & wanted) - {target})
+        return sweep
 
-    def _loads(self) -> Iterator[tuple[float, list[Stored]]]:
-        """Each sweep's bytes and kept maps. The inputs that it reads last shrink as its target grows."""
+    def _loads(self) -> Iterator[Load]:
+        """At each sweep's start and end. The inputs that it reads last shrink as its target grows."""
         before: list[Stored] = []
         for sweep in self.sweeps:
-            after = [map_ for map_ in before if self.last_reader.get(map_) is not sweep.target]
-            after += [sweep.target] * (sweep.target in self.kept)
-            passing = sweep.values_in_passing(self.kept)
-            for live in before, after:
-                yield 4 * (passing + sum(map_.count for map_ in live)), live
+            keeps_target = sweep.target in self.last_reader
+            after = [map_ for map_ in before if self.last_reader[map_] is not sweep.target]
+            after += [sweep.target] * keeps_target
+            passing = sweep.values_in_passing(keeps_target)
+            for kept in before, after:
+                yield Load(4 * (passing + sum(map_.count for map_ in kept)), kept, sweep)
             before = after
+
+
+def _worth_keeping(map_: Stored) -> tuple[bool, bool, float]:
+    """One that cannot fit goes first. A sum costs nothing itself, but without it both its terms are kept."""
+    return 4 * map_.count < SMALL_MEMORY, isinstance(map_, Held), map_.products
