@@ -190,6 +190,12 @@ def test_the_bands_that_are_held_stay_near_the_plan(loaded, monkeypatch):
     assert not any(one.bands for one in kept)
 
 
+@pytest.mark.parametrize("combined", [maps.Sum, maps.Joined])
+def test_maps_of_different_sizes_never_reach_the_compiled_loops(combined):
+    with pytest.raises(ValueError, match="sizes"):
+        combined([strips.Pixels(half_dark(6, width)) for width in (4, 2)])
+
+
 def test_a_row_that_was_released_cannot_be_read():
     picture = strips.Pixels(half_dark(6, 4))
     for bottom in 3, 6:

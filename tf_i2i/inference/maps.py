@@ -140,7 +140,7 @@ class Joined(Map):
     """The channels of equally large maps, one after another."""
 
     def __init__(self, sources: Sequence[Map]) -> None:
-        super().__init__(sources, sources[0].size, sum(source.channels for source in sources))
+        super().__init__(sources, _shared_size(sources), sum(source.channels for source in sources))
 
     def terms(self) -> list[Term]:
         firsts = accumulate((source.channels for source in self.sources), initial=0)
@@ -155,11 +155,17 @@ class Sum(Map):
     """Of maps with the same size and channels. No other terms can be made of it."""
 
     def __init__(self, sources: Sequence[Map]) -> None:
-        super().__init__(sources, sources[0].size, sources[0].channels)
+        super().__init__(sources, _shared_size(sources), sources[0].channels)
 
     def terms(self) -> list[Term]:
         first, *others = (source.terms() for source in self.sources)
         return [*first, *(term._replace(adds=True) for terms in others for term in terms)]
+
+
+def _shared_size(maps: Sequence[Map]) -> Size:
+    if len(sizes := {map_.size for map_ in maps}) > 1:
+        raise ValueError(f"maps of the sizes {sorted(sizes)} cannot be combined")
+    return sizes.pop()
 
 
 @cache

@@ -1,8 +1,7 @@
 """The compiled convolution on NumPy arrays, for weights that never change."""
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +27,14 @@ class Source(NamedTuple):
     columns: np.ndarray
 
 
+class _Program(NamedTuple):
+    tile: tuple[int, int]
+    arrays: list[np.ndarray]
+    """The records hold only their addresses."""
+    records: np.ndarray
+    bias: np.ndarray
+
+
 class FrozenConvolution:
     """Keeps the kernel's spectrum, which takes as long to find as a small picture does to convolve."""
 
@@ -39,7 +46,7 @@ class FrozenConvolution:
         if kernel.shape[0] != kernel.shape[1] or bias.shape != (self.filters,):
             raise ValueError(f"a kernel of {kernel.shape} and a bias of {bias.shape} make no layer")
         self.spectra: dict[tuple[int, ...], np.ndarray] = {}
-        self.arguments = lru_cache(32)(self._arguments)
+        self.latest: _Program | None = None
 
     def __call__(
         self, source: Source, band: np.ndarray, tile: tuple[int, int], together: Together
@@ -47,18 +54,21 @@ class FrozenConvolution:
         """Fills [H, W, K] in tiles of that size, and returns its `power_sums`."""
         down, across = -(-band.shape[0] // tile[0]), -(-band.shape[1] // tile[1])
         sums, taken = np.zeros((down, across, 2, self.filters)), np.zeros(1, np.intp)
-        program, _alive = self.arguments(tile)
+        program = self.latest
+        if program is None or program.tile != tile:
+            program = self.latest = self._program(tile)
         inputs = *source.terms, source.rows, source.columns, self.geometry.step
-        together(lambda: convolve_windows(*program, *inputs, band, sums, taken), down * across)
+        layer = machine_code(convolution).address, program.records, program.bias
+        together(lambda: convolve_windows(*layer, *inputs, band, sums, taken), down * across)
         return sums.sum((0, 1))
 
-    def _arguments(self, tile: tuple[int, int]) -> tuple[tuple[Any, ...], list[np.ndarray]]:
+    def _program(self, tile: tuple[int, int]) -> _Program:
         plan = window_tiling(self.geometry, tile, self.kernel.shape)
         # The bias goes in where the loops can take it.
         early, late = (self.bias, np.zeros_like(self.bias)) if plan.finishes else (NOTHING, self.bias)
         images, outputs = (np.broadcast_to(np.float32(0), shape) for shape in (plan.read, plan.written))
         arrays = _with_tables(OUTPUTS_BY_SPECTRUM, plan, images, self._spectrum(plan), early, outputs)
-        return (machine_code(convolution).address, records(*arrays), late), arrays
+        return _Program(tile, arrays, records(*arrays), late)
 
     def _spectrum(self, plan: Tiling) -> np.ndarray:
         if (form := plan.taps.shape) not in self.spectra:
