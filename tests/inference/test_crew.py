@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -9,14 +10,14 @@ from tf_i2i.inference.crew import Crew
 @pytest.mark.parametrize("count", [0, 1, 200])
 def test_each_task_is_done_once(size, count):
     done = []
-    with Crew(size) as crew:
+    with Crew(size).assembled() as crew:
         crew.map(done.append, range(count))
     assert sorted(done) == list(range(count))
 
 
 def test_the_caller_works_beside_its_helpers():
     meeting, workers = threading.Barrier(3, timeout=30), []
-    with Crew(3) as crew:
+    with Crew(3).assembled() as crew:
         crew.map(lambda _: (meeting.wait(), workers.append(threading.get_ident())), range(3))
     assert len(set(workers)) == 3 and threading.get_ident() in workers
 
@@ -30,6 +31,20 @@ def test_an_error_in_any_thread_reaches_the_caller(in_caller):
         if (threading.get_ident() == caller) == in_caller:
             raise MemoryError
 
-    with pytest.raises(MemoryError), Crew(2) as crew:
+    with pytest.raises(MemoryError), Crew(2).assembled() as crew:
         crew.map(task, range(2))
-    assert not any(helper.is_alive() for helper in crew.helpers)
+
+
+def test_an_interrupt_waits_for_the_helpers():
+    meeting, caller, finished = threading.Barrier(2, timeout=30), threading.get_ident(), []
+
+    def task(_):
+        meeting.wait()
+        if threading.get_ident() == caller:
+            raise KeyboardInterrupt
+        time.sleep(0.05)
+        finished.append(True)
+
+    with pytest.raises(KeyboardInterrupt), Crew(2).assembled() as crew:
+        crew.map(task, range(2))
+    assert finished

@@ -13,6 +13,7 @@ from tf_i2i.inference import Request, engine, maps, stored, strips, sweeps, whol
 from tf_i2i.inference.any_size import AnySize
 from tf_i2i.inference.backend import unchanged
 from tf_i2i.inference.crew import Crew
+from tf_i2i.inference.outline import Outline, Step
 from tf_i2i.inference.unrolling import unroll
 from tf_i2i.networks import ResNetGenerator
 from tf_i2i.networks.generator import Generator
@@ -168,6 +169,32 @@ def test_a_gpu_falls_back_to_tiles_unless_they_are_forbidden(loaded, monkeypatch
     assert asked and ("a2b", True) in backend.engines
     with pytest.raises(UserError, match="--tile=0"):
         backend.translate(pixels, Request(tile=0))
+
+
+@pytest.mark.parametrize("upsampling", ["transposed", "nearest"])
+def test_a_gpu_gets_no_more_than_a_tile(upsampling, monkeypatch):
+    generator, pixels, sides = ResNetGenerator(2, 1, upsampling).create_weights(), half_dark(24, 60), []
+    expected, convolve = by_keras(generator, pixels), whole.kernels.convolve
+    monkeypatch.setattr(
+        whole.kernels, "convolve", lambda x, *rest: sides.extend(x.shape[1:3]) or convolve(x, *rest)
+    )
+    runner = engine.Engine(unroll(generator), generator.get_weights(), whole.GpuConvolution)
+    assert_allclose(runner.translate(pixels, Request(tile=16)), expected, atol=TENTH_OF_A_GREY_LEVEL)
+    assert max(sides) == 16 + 6
+
+
+def test_a_generator_of_one_channel_gives_grey():
+    steps = [Step("convolution", [0], 1, [0, 1])]
+    weights = [np.broadcast_to(np.float32(1 / 3), (1, 1, 3, 1)), np.broadcast_to(np.float32(0), 1)]
+    pixels = half_dark(5, 6)
+    result = engine.Engine(Outline(steps, 4, 1), weights).translate(pixels, Request())
+    assert_allclose(result, pixels.mean(2, keepdims=True).repeat(3, 2), atol=1)
+
+
+def test_a_hundred_megapixels_through_a_wide_model_are_planned_within_the_limit():
+    runner = engine_of(ResNetGenerator(64, 9).create_weights())
+    pixels = np.broadcast_to(np.uint8(0), (8000, 12000, 3))
+    assert sweeps.Plan.choose(maps_of(runner, pixels)).memory <= 8e9
 
 
 @pytest.mark.parametrize("channels, megapixels", [(64, 12), (16, 48)])

@@ -106,7 +106,7 @@ def test_frozen_weights_serve_several_sizes(name):
     for part, tile in (images[0], None), (images[0, :4, :4], None), (images[0, 1:], 8):
         layer = Convolved(Given(part), program, tile, 2)
         layer.sums = np.zeros((2, layer.channels))
-        with Crew(2) as crew:
+        with Crew(2).assembled() as crew:
             layer.extend(layer.size[0], crew)
         expected = kernels.convolve(part[None], kernel, geometry, bias).numpy()[0]
         assert_close([layer.read(range(layer.size[0]))], [expected])

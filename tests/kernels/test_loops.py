@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tf_i2i.kernels import operators
-from tf_i2i.numeric.loops import channels, machine
+from tf_i2i.numeric.loops import channels, machine, reading
 from tf_i2i.numeric.loops.convolution import convolution
 from tf_i2i.numeric.terms import Term, packed
 
@@ -27,7 +27,7 @@ def test_terms_are_joined_or_added_at_any_rows_and_columns(height, width, count,
     terms = packed([first, second._replace(first=0 if adds else count, adds=adds)])
     rows, columns = (random.integers(-1, side, side + 3, np.int32) for side in (height, width))
     out = np.full((height + 4, width + 5, count * (2 - adds)), np.nan, np.float32)
-    channels.read(*terms, rows, columns, out)
+    reading.read(*terms, rows, columns, out)
     scaled = maps * factors[:, 0, None, None] + factors[:, 1, None, None]
     parts = np.pad(np.where(scaled > 0, scaled, slope * scaled), [(0, 0), (0, 1), (0, 1), (0, 0)])
     expected = parts.sum(0) if adds else np.concatenate(parts, -1)

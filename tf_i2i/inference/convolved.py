@@ -6,16 +6,10 @@ from functools import lru_cache
 import numpy as np
 
 from tf_i2i.inference.crew import Crew
-from tf_i2i.inference.maps import Map, Size, Stored
+from tf_i2i.inference.maps import Map, Stored
 from tf_i2i.numeric.frozen import FrozenConvolution, Source
 from tf_i2i.numeric.geometry import Geometry
 from tf_i2i.numeric.pixels import numbers
-from tf_i2i.numeric.tiling import full_sides
-
-SMALLEST_TILE, LARGEST_TILE = 64, 256
-"""In Winograd's tiles. Each reads the whole kernel, so a wider layer takes larger ones."""
-EDGES = 0.1
-"""What a tile costs beyond its pixels, as a share of the largest one's."""
 
 
 class Convolved(Stored):
@@ -28,9 +22,7 @@ class Convolved(Stored):
         super().__init__([source], (height, width), program.filters)
         self.stride = source.stride * self.geometry.step
         self.products = source.channels * self.kernel_size**2 * min(self.geometry.step, 1) ** 2
-        most = min(max(min(program.channels, program.filters), SMALLEST_TILE), LARGEST_TILE)
-        sides = full_sides(self.geometry, self.kernel_size)
-        self.tile = _cut(self.size, sides, most, longest / self.stride if longest else math.inf, threads)
+        self.tile = program.tile(self.size, longest / self.stride if longest else math.inf, threads)
 
     def reach(self, rows: range) -> range:
         top = int(rows.start * self.geometry.step) - self.geometry.margins[0]
@@ -46,18 +38,3 @@ class Convolved(Stored):
 @lru_cache(64)
 def _padded_line(geometry: Geometry, length: int) -> np.ndarray:
     return geometry.padded(numbers(1, length))[0]
-
-
-@lru_cache(256)
-def _cut(size: Size, sides: range, most: int, longest: float, threads: int) -> Size:
-    """The tiles that are done soonest, of at most `most` of Winograd's. The last ones may pass the edges."""
-    side = math.isqrt(most)
-    down, across = (
-        np.minimum([one for one in sides[:count] if one <= max(longest, sides[0])], length)
-        for count, length in zip((side, 2 * side), size, strict=True)
-    )
-    largest = most * sides.step**2
-    areas, counts = np.outer(down, across), np.outer(-(-size[0] // down), -(-size[1] // across))
-    times = np.where(areas <= largest, -(-counts // threads) * (areas + EDGES * largest), np.inf)
-    row, column = np.unravel_index(times.argmin(), times.shape)
-    return int(down[row]), int(across[column])

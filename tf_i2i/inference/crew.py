@@ -1,41 +1,47 @@
 """Threads for rounds of work that take about a millisecond, of which a future would cost a tenth."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from queue import SimpleQueue
-from threading import Lock, Thread
+from threading import Lock
 from typing import Self
+
+_HELPERS = ThreadPoolExecutor()
 
 
 class Crew:
-    """The caller is one of its `size` threads. The others run while it is entered."""
+    """The caller is one of its `size` threads. The others help while it is `assembled`."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.shifts: SimpleQueue[tuple[Callable[[], object], Lock] | None] = SimpleQueue()
-        self.helpers = [Thread(target=self._help, daemon=True) for _ in range(size - 1)]
+        self.shifts: SimpleQueue[Lock | None] = SimpleQueue()
         self.errors: list[Exception] = []
 
-    def __enter__(self) -> Self:
-        for helper in self.helpers:
-            helper.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """Waits, even after Ctrl-C: compiled loops must not outlive the arrays that they read."""
-        for _helper in self.helpers:
-            self.shifts.put(None)
-        for helper in self.helpers:
-            helper.join()
+    @contextmanager
+    def assembled(self) -> Iterator[Self]:
+        """It ends by waiting, even after Ctrl-C: compiled loops must not outlive what they read."""
+        helpers: list[Future[None]] = []
+        try:
+            helpers += (_HELPERS.submit(self._help) for _ in range(self.size - 1))
+            yield self
+        finally:
+            for _ in range(self.size):
+                self.shifts.put(None)
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
 
     def together(self, work: Callable[[], object], most: int) -> None:
         """For work that shares itself out among at most so many threads."""
-        locks = [Lock() for _ in self.helpers[: max(most - 1, 0)]]
-        for lock in locks:
-            self.shifts.put((work, lock))
+        self.work, shifts = work, [Lock() for _ in range(min(self.size, most) - 1)]
+        for shift in shifts:
+            self.shifts.put(shift)
         work()
-        for lock in locks:
-            lock.acquire()  # A helper that comes later finds its shift taken.
+        for shift in shifts:
+            shift.acquire()  # A helper that comes later finds it taken.
+        del self.work  # It holds a band.
         if self.errors:
             raise self.errors[0]
 
@@ -53,11 +59,10 @@ class Crew:
         self.together(work, len(waiting))
 
     def _help(self) -> None:
-        for work, lock in iter(self.shifts.get, None):
-            if lock.acquire(blocking=False):
+        for shift in iter(self.shifts.get, None):
+            if shift.acquire(blocking=False):
                 try:
-                    work()
+                    self.work()
                 except Exception as error:
                     self.errors.append(error)
-                lock.release()
-            del work  # It holds a band.
+                shift.release()

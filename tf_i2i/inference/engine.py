@@ -32,7 +32,7 @@ class Engine:
         """uint8 or uint16 [H, W, 3] to the same."""
         source = Pixels(padded(pixels, self.outline.size_multiple, self.outline.smallest_side))
         result = np.empty_like(pixels)
-        with Crew(picture_threads() if request.at_once == 1 else 1) as crew:
+        with Crew(picture_threads() if request.at_once == 1 else 1).assembled() as crew:
             maps = self.mapper.maps(source, request, crew.size, adjust)
             for share in Plan.choose([*maps, Output(maps[-1], result)]).run(crew):
                 if math.prod(source.size) >= PROGRESS_FROM_PIXELS:

@@ -17,6 +17,7 @@ from tf_i2i.numeric.frozen import FrozenConvolution
 from tf_i2i.numeric.geometry import Geometry, scaled_side
 
 LARGE_SUM = 1 << 26
+"""Values."""
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "add": np.add,
     "tanh": np.tanh,
@@ -52,14 +53,14 @@ class Mapper:
                 maps.append(Convolved(inputs[0], self.convolutions[number], request.tile, threads))
             else:
                 maps += _maps_of(step, inputs, self.weights[number], adjust)
-            if isinstance(total := maps[-1], Sum) and not self._is_read_in_passing(number, total):
+            if isinstance(total := maps[-1], Sum) and not self._is_read_in_passing(len(values), total):
                 maps.append(Held(total))
             values.append(maps[-1])
         return maps
 
-    def _is_read_in_passing(self, number: int, total: Sum) -> bool:
+    def _is_read_in_passing(self, place: int, total: Sum) -> bool:
         """Holding a sum takes a pass of its own, which only pays where its two terms take too much memory."""
-        readers = [step.operation for step in self.steps if number + 2 in step.inputs]
+        readers = [step.operation for step in self.steps if place in step.inputs]
         return readers in (["convolution"], ["resize"]) and math.prod(total.size) * total.channels < LARGE_SUM
 
 

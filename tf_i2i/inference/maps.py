@@ -4,7 +4,7 @@ Only a `Stored` map holds values. The others are terms, which are applied while 
 """
 
 import math
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
@@ -14,17 +14,19 @@ import numpy as np
 
 from tf_i2i.inference.backend import Moments
 from tf_i2i.inference.crew import Crew
-from tf_i2i.numeric.loops.channels import power_sums, read
+from tf_i2i.numeric.cutting import Size
+from tf_i2i.numeric.loops.channels import power_sums
+from tf_i2i.numeric.loops.reading import read
+from tf_i2i.numeric.pixels import numbers
 from tf_i2i.numeric.terms import Packed, Term, packed
 
-Size = tuple[int, int]
 WORK_OF_A_VALUE = 500
 """Writing, measuring and reading a value takes about as long as this many multiplications."""
 ROUNDING = 1e-9
 """A variance below this share of the largest squared mean can come from float32 convolutions alone."""
 
 
-class Map:
+class Map(ABC):
     def __init__(self, sources: Sequence[Map], size: Size, channels: int) -> None:
         self.sources, self.size, self.channels = tuple(sources), size, channels
         self.stride: float = sources[0].stride if sources else 1
@@ -40,12 +42,10 @@ class Map:
         return packed(self.terms())
 
     def read(self, rows: range, out: np.ndarray | None = None) -> np.ndarray:
+        if rows.stop > self.size[0]:
+            raise IndexError(f"a map of {self.size[0]} rows has no row {rows[-1]}")
         out = np.empty((len(rows), self.size[1], self.channels), np.float32) if out is None else out
-        read(
-            *self.packed,
-            *(np.arange(span.start, span.stop, dtype=np.int32) for span in (rows, range(out.shape[1]))),
-            out,
-        )
+        read(*self.packed, numbers(self.size[0])[as_slice(rows)], numbers(self.size[1]), out)
         return out
 
     def reach(self, rows: range) -> range:
@@ -76,7 +76,7 @@ class Stored(Map):
 
     @abstractmethod
     def fill(self, rows: range, band: np.ndarray, crew: Crew) -> np.ndarray | None:
-        """It may return the band's `power_sums`."""
+        """Returns the band's `power_sums`, if it finds them on the way."""
 
     def extend(self, bottom: int, crew: Crew) -> None:
         rows = range(self.bottom, bottom)

@@ -9,8 +9,9 @@ import numpy as np
 
 from tf_i2i.inference.backend import is_blank
 from tf_i2i.inference.crew import Crew
-from tf_i2i.inference.maps import Map, Size, Stored, as_slice
-from tf_i2i.media.colour import quantize, to_signed
+from tf_i2i.inference.maps import Map, Stored, as_slice
+from tf_i2i.media.colour import from_signed, to_signed
+from tf_i2i.numeric.cutting import Size
 from tf_i2i.numeric.loops.channels import interpolate
 
 FEWEST_SHARED, STRIP_VALUES = 1 << 17, 1 << 19
@@ -51,7 +52,9 @@ class Output(Strips):
         self.pixels = pixels
 
     def compute(self, rows: range, out: np.ndarray) -> None:
-        self.pixels[as_slice(rows)] = as_samples(self.sources[0].read(rows, out), self.pixels.dtype)
+        self.pixels[as_slice(rows)] = from_signed(
+            self.sources[0].read(rows)[:, : self.size[1]], self.pixels.dtype
+        )
 
 
 class Pointwise(Strips):
@@ -84,7 +87,7 @@ class Resized(Strips):
 
     def reach(self, rows: range) -> range:
         lower, upper, _ = self.down
-        if rows.start == len(lower):
+        if rows.start == len(lower):  # It is done, and needs no row any more.
             return range(self.sources[0].size[0], 0)
         return range(lower[rows.start], upper[max(rows.stop - 1, rows.start)] + 1)
 
@@ -100,7 +103,3 @@ def _neighbours(before: int, after: int) -> tuple[np.ndarray, np.ndarray, np.nda
     positions = (np.arange(after, dtype=np.float32) + 0.5) * (np.float32(before) / after) - 0.5
     lower, upper = np.clip([np.floor(positions), np.ceil(positions)], 0, before - 1).astype(np.int32)
     return lower, upper, positions - np.floor(positions)
-
-
-def as_samples(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    return quantize(values * 0.5 + 0.5, dtype)

@@ -108,7 +108,9 @@ class Plan:
     @classmethod
     def choose(cls, maps: Sequence[Map]) -> Plan:
         """Gives up one map after another, the cheapest of those held at the peak, until the rest fit."""
-        plans = [plan := cls(maps, {})]
+        if (plan := cls(maps, {})).memory <= SMALL_MEMORY:
+            return plan
+        plans = [plan := cls(maps, {maps[0]: 0})]  # The picture itself is at hand.
         while plan.memory > SMALL_MEMORY and plan.peak.kept:
             cheapest = min(plan.peak.kept, key=_worth_keeping)
             plans.append(plan := cls(maps, {**plan.given_up, cheapest: plan.places[plan.peak.sweep.target]}))

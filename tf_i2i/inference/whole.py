@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import tensorflow as tf
@@ -10,13 +11,16 @@ from tf_i2i import kernels
 from tf_i2i.errors import UserError
 from tf_i2i.inference.backend import Adjust, Request
 from tf_i2i.inference.outline import padded
-from tf_i2i.inference.strips import as_samples
 from tf_i2i.inference.unrolling import norm_numbers
 from tf_i2i.layers import Normalization, statistics_from
-from tf_i2i.media.colour import to_signed
+from tf_i2i.media.colour import from_signed, to_signed
 from tf_i2i.networks.generator import Generator
+from tf_i2i.numeric.cutting import Size
 from tf_i2i.numeric.frozen import FrozenConvolution, Source, Together
-from tf_i2i.numeric.loops.channels import power_sums, read
+from tf_i2i.numeric.loops.channels import power_sums
+from tf_i2i.numeric.loops.reading import read
+
+GPU_TILE = 128
 
 
 def translate(
@@ -32,21 +36,26 @@ def translate(
         if request.tile == 0:
             raise UserError("the picture does not fit in memory whole; leave out --tile=0") from error
         return None
-    return as_samples(outputs[0, : pixels.shape[0], : pixels.shape[1]], pixels.dtype)
+    return from_signed(outputs[0, : pixels.shape[0], : pixels.shape[1]], pixels.dtype)
 
 
 class GpuConvolution(FrozenConvolution):
-    """For a picture that does not fit whole. It takes a band at once."""
+    """For the tiles of a picture that does not fit whole."""
 
-    def __call__(
-        self, source: Source, band: np.ndarray, tile: tuple[int, int], together: Together
-    ) -> np.ndarray:
-        window = np.empty((len(source.rows), len(source.columns), self.channels), np.float32)
-        read(*source.terms, source.rows, source.columns, window)
-        geometry = replace(self.geometry, padding=int(bool(self.geometry.upsampling)), reflect=False)
-        outputs = np.asarray(kernels.convolve(window[None], self.kernel, geometry, self.bias))
-        start = 2 * (geometry.upsampling == "nearest")
-        band[...] = outputs[0, start : start + band.shape[0], start : start + band.shape[1]]
+    def tile(self, size: Size, longest: float, threads: int) -> Size:
+        side = 2 * max(int(min(longest, GPU_TILE)) // 2, 1)
+        return min(side, GPU_TILE // 4), side
+
+    def __call__(self, source: Source, band: np.ndarray, tile: Size, together: Together) -> np.ndarray:
+        unpadded = replace(self.geometry, padding=int(bool(self.geometry.upsampling)), reflect=False)
+        start, step = 2 * (unpadded.upsampling == "nearest"), unpadded.step
+        for top, left in product(*map(range, (0, 0), band.shape[:2], tile, strict=True)):
+            part = band[top : top + tile[0], left : left + tile[1]]
+            height, width = (self.geometry.window_side(side, len(self.kernel)) for side in part.shape[:2])
+            window = np.empty((height, width, self.channels), np.float32)
+            read(*source.terms, source.rows[int(top * step) :], source.columns[int(left * step) :], window)
+            outputs = np.asarray(kernels.convolve(window[None], self.kernel, unpadded, self.bias))
+            part[...] = outputs[0, start : start + part.shape[0], start : start + part.shape[1]]
         return power_sums(band)
 
 

@@ -44,6 +44,10 @@ def to_signed(samples: np.ndarray) -> np.ndarray:
     return samples.astype(np.float32) / (np.iinfo(samples.dtype).max / 2) - 1
 
 
+def from_signed(values: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    return quantize(values * 0.5 + 0.5, dtype)
+
+
 def stretch_to_uint16(samples: np.ndarray, white: float | None = None) -> np.ndarray:
     """Any numbers as uint16. Where they pass 0 or `white`, the range widens so that none is clipped."""
     if white is None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tf_i2i.numeric.cutting import Size, cut
 from tf_i2i.numeric.geometry import Geometry
 from tf_i2i.numeric.loops.convolution import OUTPUTS_BY_SPECTRUM, SPECTRUM, convolution
 from tf_i2i.numeric.loops.machine import NOTHING, machine_code, records, run
@@ -13,7 +14,7 @@ from tf_i2i.numeric.loops.products import new_stack
 from tf_i2i.numeric.loops.tiles import frequencies_of, vectors_of
 from tf_i2i.numeric.loops.windows import convolve_windows
 from tf_i2i.numeric.terms import Packed
-from tf_i2i.numeric.tiling import Tiling, channel_counts, phased, window_tiling
+from tf_i2i.numeric.tiling import Tiling, channel_counts, full_sides, phased, window_tiling
 
 type Together = Callable[[Callable[[], object], int], object]
 """Calls a function on up to so many threads at once."""
@@ -28,7 +29,7 @@ class Source(NamedTuple):
 
 
 class _Program(NamedTuple):
-    tile: tuple[int, int]
+    tile: Size
     arrays: list[np.ndarray]
     """The records hold only their addresses."""
     records: np.ndarray
@@ -39,18 +40,19 @@ class FrozenConvolution:
     """Keeps the kernel's spectrum, which takes as long to find as a small picture does to convolve."""
 
     def __init__(self, kernel: np.ndarray, bias: np.ndarray, geometry: Geometry) -> None:
-        self.kernel, self.bias = (
-            np.array(values, np.float32, copy=None, order="C") for values in (kernel, bias)
-        )
+        self.kernel, self.bias = kernel, np.array(bias, np.float32)
         self.geometry, (self.channels, self.filters) = geometry, channel_counts(geometry, kernel.shape)
         if kernel.shape[0] != kernel.shape[1] or bias.shape != (self.filters,):
             raise ValueError(f"a kernel of {kernel.shape} and a bias of {bias.shape} make no layer")
         self.spectra: dict[tuple[int, ...], np.ndarray] = {}
         self.latest: _Program | None = None
 
-    def __call__(
-        self, source: Source, band: np.ndarray, tile: tuple[int, int], together: Together
-    ) -> np.ndarray:
+    def tile(self, size: Size, longest: float, threads: int) -> Size:
+        """How many outputs to take at once from a map of that size."""
+        sides = full_sides(self.geometry, len(self.kernel))
+        return cut(size, sides, min(self.channels, self.filters), longest, threads)
+
+    def __call__(self, source: Source, band: np.ndarray, tile: Size, together: Together) -> np.ndarray:
         """Fills [H, W, K] in tiles of that size, and returns its `power_sums`."""
         down, across = -(-band.shape[0] // tile[0]), -(-band.shape[1] // tile[1])
         sums, taken = np.zeros((down, across, 2, self.filters)), np.zeros(1, np.intp)
@@ -62,7 +64,7 @@ class FrozenConvolution:
         together(lambda: convolve_windows(*layer, *inputs, band, sums, taken), down * across)
         return sums.sum((0, 1))
 
-    def _program(self, tile: tuple[int, int]) -> _Program:
+    def _program(self, tile: Size) -> _Program:
         plan = window_tiling(self.geometry, tile, self.kernel.shape)
         # The bias goes in where the loops can take it.
         early, late = (self.bias, np.zeros_like(self.bias)) if plan.finishes else (NOTHING, self.bias)

@@ -1,5 +1,6 @@
 """Grids of pixel numbers, on which padding, tiling and resizing are planned in NumPy."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -10,7 +11,7 @@ ZERO = -1
 
 
 def numbers(*shape: int) -> np.ndarray:
-    return np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
+    return np.arange(math.prod(shape), dtype=np.int32).reshape(shape)
 
 
 def pad(grid: np.ndarray, sides: list[tuple[int, int]], mode: Mode = "constant") -> np.ndarray:

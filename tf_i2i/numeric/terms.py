@@ -24,6 +24,6 @@ class Term(NamedTuple):
 
 
 def packed(terms: Sequence[Term]) -> Packed:
-    table = [(term.rows, len(term.scale), term.width, term.first, term.adds) for term in terms]
+    table = [(term.rows, term.width, len(term.scale), term.first, term.adds) for term in terms]
     factors = [values for term in terms for values in (term.scale, term.offset, [term.slope])]
     return np.array(table, np.intp), np.concatenate(factors, dtype=np.float32)

@@ -97,7 +97,7 @@ def window_tiling(geometry: Geometry, sides: tuple[int, int], kernel_shape: tupl
 
 
 def full_sides(geometry: Geometry, size: int) -> range:
-    """The first and the further sides of such outputs that leave no tile partly unused."""
+    """The sides of a `window_tiling` that leave none of its tiles partly unused."""
     if geometry.upsampling:
         period = 2 * (TILE - 1)
         return range(period - 2 * (geometry.upsampling == "nearest"), sys.maxsize, period)

@@ -9,8 +9,9 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from tf_i2i.numeric.loops.channels import FLOATS, INDICES, PIXELS, TERMS, deposit, gather
+from tf_i2i.numeric.loops.channels import FLOATS, INDICES, PIXELS, deposit
 from tf_i2i.numeric.loops.machine import call, on_first_call
+from tf_i2i.numeric.loops.reading import TERMS, gather
 
 IMAGES, OUTPUTS = 6, 9
 """Their places among the arguments of `convolution`."""
