@@ -23,8 +23,8 @@ REQUIRED = {
 NUMBERS = {
     "max_side": "Work at no more than this many pixels on the long side, and return the input's size. "
     "0 is full size; the default is the model's.",
-    "tile": "Work in tiles of this many pixels; 0 forbids tiles. The result is the same, and by default "
-    "the picture's size decides.",
+    "tile": "Work in tiles of at most this many pixels; 0 forbids tiles. The result is the same, and by "
+    "default the picture's size decides.",
     "sheet": "Write a sheet of this many styles: seeds from --style_seed on, or steps between two styles.",
 }
 

@@ -19,7 +19,7 @@ from tf_i2i.inference.maps import Map, Normalized, Stored, overlap
 from tf_i2i.inference.strips import Held
 
 # Bytes of maps. Past the first figure, memory is saved while that costs no more than
-# `MOST_EXTRA_WORK`; past the second, at any cost.
+# `MOST_EXTRA_WORK`; past the second, at any cost, as far as it can be.
 SMALL_MEMORY, LARGE_MEMORY = 2.15e9, 8e9
 MOST_EXTRA_WORK = 0.9
 BAND_VALUES, BAND_TILES = 1 << 22, 16

@@ -78,7 +78,7 @@ class Translator:
             style: a picture or a style code, or a list of them to mix.
             style_seed: draws a style, repeatably; a list draws several to mix.
             max_side: work at no more than this on the long side. 0 is full size, None the model's default.
-            tile: the side of a tile in pixels. 0 forbids tiles, and None leaves it to the picture's size.
+            tile: the longest side of a tile in pixels. 0 forbids tiles, and None leaves it to the picture.
             style_weights: one for each style and then each seed; equal by default.
             progress: called as a slow picture advances.
         """
