@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import time
 
@@ -48,3 +50,8 @@ def test_an_interrupt_waits_for_the_helpers():
     with pytest.raises(KeyboardInterrupt), Crew(2).assembled() as crew:
         crew.map(task, range(2))
     assert finished
+
+
+def test_a_crew_that_is_never_dismissed_lets_the_process_end():
+    script = "from tf_i2i.inference.crew import Crew; (held := Crew(2).assembled()).__enter__()"
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0

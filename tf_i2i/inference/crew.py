@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from queue import SimpleQueue
-from threading import Lock
+from threading import RLock, Thread
 from typing import Self
 
-_HELPERS = ThreadPoolExecutor()
+_SHIFTS: SimpleQueue[tuple[Crew, RLock]] = SimpleQueue()
+_HELPERS: list[Thread] = []
+"""All crews share them. They are daemons and need no dismissal, which Ctrl-C could cut short."""
 
 
 class Crew:
@@ -16,32 +17,27 @@ class Crew:
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self.shifts: SimpleQueue[Lock | None] = SimpleQueue()
+        self.shifts: list[RLock] = []
         self.errors: list[Exception] = []
 
     @contextmanager
     def assembled(self) -> Iterator[Self]:
         """It ends by waiting, even after Ctrl-C: compiled loops must not outlive what they read."""
-        helpers: list[Future[None]] = []
+        for _ in range(self.size - 1 - sum(helper.is_alive() for helper in _HELPERS)):
+            _HELPERS.append(helper := Thread(target=_help, daemon=True))
+            helper.start()
         try:
-            helpers += (_HELPERS.submit(self._help) for _ in range(self.size - 1))
             yield self
         finally:
-            for _ in range(self.size):
-                self.shifts.put(None)
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
+            self._end_round()
 
     def together(self, work: Callable[[], object], most: int) -> None:
         """For work that shares itself out among at most so many threads."""
-        self.work, shifts = work, [Lock() for _ in range(min(self.size, most) - 1)]
-        for shift in shifts:
-            self.shifts.put(shift)
+        self.work, self.shifts = work, [RLock() for _ in range(min(self.size, most) - 1)]
+        for shift in self.shifts:
+            _SHIFTS.put((self, shift))
         work()
-        for shift in shifts:
-            shift.acquire()  # A helper that comes later finds it taken.
-        del self.work  # It holds a band.
+        self._end_round()
         if self.errors:
             raise self.errors[0]
 
@@ -58,11 +54,18 @@ class Crew:
 
         self.together(work, len(waiting))
 
-    def _help(self) -> None:
-        for shift in iter(self.shifts.get, None):
-            if shift.acquire(blocking=False):
-                try:
-                    self.work()
-                except Exception as error:
-                    self.errors.append(error)
-                shift.release()
+    def _end_round(self) -> None:
+        for shift in self.shifts:
+            shift.acquire()  # A helper that comes later finds it taken.
+        self.work = lambda: None  # The last one holds a band.
+
+
+def _help() -> None:
+    while True:
+        crew, shift = _SHIFTS.get()
+        if shift.acquire(blocking=False):
+            try:
+                crew.work()
+            except Exception as error:
+                crew.errors.append(error)
+            shift.release()
