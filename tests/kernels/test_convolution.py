@@ -113,6 +113,22 @@ def test_frozen_weights_serve_several_sizes(name):
         assert_close(layer.sums, [expected.sum((0, 1)), np.square(expected).sum((0, 1))])
 
 
+@given(
+    form=st.sampled_from([(1, 1), (1, 40), (3, 2), (3, 3), (5, 1)]),
+    filters=st.sampled_from([16, 48]),
+    sides=st.tuples(st.integers(1, 12), st.integers(8, 40)),
+    tile=st.sampled_from([None, 16]),
+)
+def test_small_frozen_kernels_equal_scipy(form, filters, sides, tile):
+    (size, channels), geometry = form, Geometry(padding=form[0] // 2)
+    images, kernel, bias = (x.numpy() for x in arguments((*sides, channels), filters, size, geometry))
+    layer = Convolved(Given(images), FrozenConvolution(kernel, bias, geometry), tile, 1)
+    layer.extend(sides[0], Crew(1))
+    padded = np.pad(images, [geometry.margins, geometry.margins, (0, 0)])
+    expected = np.dstack([correlate(padded, one, "valid", "direct") for one in np.unstack(kernel, axis=3)])
+    assert_close([layer.read(range(sides[0]))], [expected + bias])
+
+
 class Given(Stored):
     def __init__(self, values):
         super().__init__((), values.shape[:2], values.shape[2])

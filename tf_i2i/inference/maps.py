@@ -4,7 +4,7 @@ Only a `Stored` map holds values. The others are terms, which are applied while 
 """
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache, cached_property
@@ -26,7 +26,9 @@ ROUNDING = 1e-9
 """A variance below this share of the largest squared mean can come from float32 convolutions alone."""
 
 
-class Map(ABC):
+class Map:
+    """Not an `ABC`, whose slow `isinstance` would cost a small picture 1% of its time."""
+
     def __init__(self, sources: Sequence[Map], size: Size, channels: int) -> None:
         self.sources, self.size, self.channels = tuple(sources), size, channels
         self.stride: float = sources[0].stride if sources else 1
@@ -63,6 +65,7 @@ class Stored(Map):
         super().__init__(sources, size, channels)
         self.count, self.tile = math.prod(size) * channels, (1, size[1])
         self.addresses = np.zeros(size[0], np.intp)
+        self.table = self.addresses.ctypes.data
         self.bands: deque[tuple[range, np.ndarray]] = deque()
         self.bottom = 0
         """Where the next band starts."""
@@ -89,6 +92,13 @@ class Stored(Map):
         self.bands.append((rows, band))
         self.bottom = bottom
 
+    def read(self, rows: range, out: np.ndarray | None = None) -> np.ndarray:
+        """Without `out`, rows that lie in one band are not copied, and must not be changed."""
+        for held, band in self.bands if out is None else ():
+            if held.start <= rows.start and rows.stop <= held.stop:
+                return band[as_slice(rows, held.start)]
+        return super().read(rows, out)
+
     def release(self, top: int) -> None:
         """Lets go of the bands that lie wholly above row `top`."""
         while self.bands and self.bands[0][0].stop <= top:
@@ -96,10 +106,6 @@ class Stored(Map):
 
     def terms(self) -> list[Term]:
         return [Term(self.table, self.size[1], *_unscaled(self.channels))]
-
-    @cached_property
-    def table(self) -> int:
-        return self.addresses.ctypes.data
 
 
 class Normalized(Map):

@@ -51,6 +51,8 @@ class Sweep:
 
     def next_rows(self) -> dict[Map, range]:
         """The rows of each map that are read on the way to the target's next band."""
+        if self.share >= 1:
+            return {map_: range(map_.size[0]) for map_ in (*self.computed, *self.inputs)}
         top = self.target.bottom
         needed: dict[Map, range] = {
             self.target: range(top, top + math.ceil(self.share * self.target.size[0]))
@@ -102,8 +104,14 @@ class Plan:
                 for source in self.sweeps[0].inputs:
                     self.last_reader.setdefault(source, map_)
         self.work = sum(sweep.work for sweep in self.sweeps)
-        self.peak = max(self._loads(), key=lambda load: load.memory)
-        self.memory = self.peak.memory
+
+    @cached_property
+    def peak(self) -> Load:
+        return max(self._loads(), key=lambda load: load.memory)
+
+    @property
+    def memory(self) -> float:
+        return self.peak.memory
 
     @classmethod
     def choose(cls, maps: Sequence[Map]) -> Plan:

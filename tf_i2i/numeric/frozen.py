@@ -8,6 +8,7 @@ import numpy as np
 from tf_i2i.numeric.cutting import Size, cut
 from tf_i2i.numeric.geometry import Geometry
 from tf_i2i.numeric.loops.convolution import OUTPUTS_BY_SPECTRUM, SPECTRUM, convolution
+from tf_i2i.numeric.loops.direct import FILTERS, PIXELS, direct_convolution
 from tf_i2i.numeric.loops.machine import NOTHING, machine_code, records, run
 from tf_i2i.numeric.loops.packing import pitch
 from tf_i2i.numeric.loops.products import new_stack
@@ -18,6 +19,8 @@ from tf_i2i.numeric.tiling import Tiling, channel_counts, full_sides, phased, wi
 
 type Together = Callable[[Callable[[], object], int], object]
 """Calls a function on up to so many threads at once."""
+SMALL_KERNEL = 27
+"""Weights for each filter, as a 3×3 kernel has on a picture."""
 
 
 class Source(NamedTuple):
@@ -30,9 +33,12 @@ class Source(NamedTuple):
 
 class _Program(NamedTuple):
     tile: Size
+    code: int
     arrays: list[np.ndarray]
     """The records hold only their addresses."""
     records: np.ndarray
+    places: tuple[int, int]
+    """Of a window and its outputs, among the records."""
     bias: np.ndarray
 
 
@@ -58,19 +64,31 @@ class FrozenConvolution:
         sums, taken = np.zeros((down, across, 2, self.filters)), np.zeros(1, np.intp)
         program = self.latest
         if program is None or program.tile != tile:
-            program = self.latest = self._program(tile)
+            program = self.latest = (self._direct if self._suits_direct(tile) else self._by_tiles)(tile)
         inputs = *source.terms, source.rows, source.columns, self.geometry.step
-        layer = machine_code(convolution).address, program.records, program.bias
+        layer = program.code, program.records, program.places, program.bias
         together(lambda: convolve_windows(*layer, *inputs, band, sums, taken), down * across)
         return sums.sum((0, 1))
 
-    def _program(self, tile: Size) -> _Program:
+    def _suits_direct(self, tile: Size) -> bool:
+        plain = self.geometry.step == self.geometry.dilation == 1
+        small = len(self.kernel) == 1 or self.kernel[..., 0].size <= SMALL_KERNEL
+        return plain and small and self.filters % FILTERS == 0 and tile[1] >= PIXELS
+
+    def _direct(self, tile: Size) -> _Program:
+        window = [self.geometry.window_side(side, len(self.kernel)) for side in tile]
+        kernel = np.ascontiguousarray(self.kernel, np.float32)
+        arrays = [_shape(*window, self.channels), _shape(*tile, self.filters), kernel]
+        code = machine_code(direct_convolution).address
+        return _Program(tile, code, arrays, records(*arrays), (0, 1), self.bias)
+
+    def _by_tiles(self, tile: Size) -> _Program:
         plan = window_tiling(self.geometry, tile, self.kernel.shape)
         # The bias goes in where the loops can take it.
         early, late = (self.bias, np.zeros_like(self.bias)) if plan.finishes else (NOTHING, self.bias)
-        images, outputs = (np.broadcast_to(np.float32(0), shape) for shape in (plan.read, plan.written))
+        images, outputs = _shape(*plan.read), _shape(*plan.written)
         arrays = _with_tables(OUTPUTS_BY_SPECTRUM, plan, images, self._spectrum(plan), early, outputs)
-        return _Program(tile, arrays, records(*arrays), late)
+        return _Program(tile, machine_code(convolution).address, arrays, records(*arrays), (6, 9), late)
 
     def _spectrum(self, plan: Tiling) -> np.ndarray:
         if (form := plan.taps.shape) not in self.spectra:
@@ -81,6 +99,10 @@ class FrozenConvolution:
             run(convolution, *_with_tables(SPECTRUM, plan, NOTHING, kernel, NOTHING, spectrum))
             self.spectra[form] = spectrum
         return self.spectra[form]
+
+
+def _shape(*sides: int) -> np.ndarray:
+    return np.broadcast_to(np.float32(0), sides)
 
 
 def _with_tables(wanted: int, plan: Tiling, *floats: np.ndarray) -> list[np.ndarray]:

@@ -13,17 +13,15 @@ from tf_i2i.numeric.loops.channels import FLOATS, INDICES, PIXELS, deposit
 from tf_i2i.numeric.loops.machine import call, on_first_call
 from tf_i2i.numeric.loops.reading import TERMS, gather
 
-IMAGES, OUTPUTS = 6, 9
-"""Their places among the arguments of `convolution`."""
-
 
 @on_first_call(
-    types.intp, types.intp[:, ::1], FLOATS, *TERMS, INDICES, INDICES, types.float64, PIXELS,
-    types.float64[:, :, :, ::1], types.intp[::1],
+    types.intp, types.intp[:, ::1], types.UniTuple(types.intp, 2), FLOATS, *TERMS, INDICES, INDICES,
+    types.float64, PIXELS, types.float64[:, :, :, ::1], types.intp[::1],
 )  # fmt: skip
 def convolve_windows(
     code: int,
     records: np.ndarray,
+    places: tuple[int, int],
     bias: np.ndarray,
     table: np.ndarray,
     factors: np.ndarray,
@@ -34,15 +32,16 @@ def convolve_windows(
     sums: np.ndarray,
     taken: np.ndarray,
 ) -> None:
-    """Runs `code` on `records`, in which the images and outputs are only shapes.
+    """Runs `code` on `records`, whose two `places` hold only shapes: of a window and of its outputs.
 
     Each window has its own zeroed `sums`: [down, across, 2, C]. Threads that share `taken` share the work.
     """
     records = records.copy()
-    window = np.empty((records[IMAGES, -3], records[IMAGES, -2], records[IMAGES, -1]), np.float32)
-    height, width, channels = records[OUTPUTS, -3], records[OUTPUTS, -2], records[OUTPUTS, -1]
+    read, written = records[places[0]], records[places[1]]
+    window = np.empty((read[-3], read[-2], read[-1]), np.float32)
+    height, width, channels = written[-3], written[-2], written[-1]
     outputs, room = np.empty((height, width, channels), np.float32), np.empty((3, channels), np.float32)
-    records[IMAGES, 0], records[OUTPUTS, 0] = window.ctypes.data, outputs.ctypes.data
+    read[0], written[0] = window.ctypes.data, outputs.ctypes.data
     while True:
         down, across = divmod(_next(taken), sums.shape[1])
         if down >= len(sums):
