@@ -1,3 +1,5 @@
+from collections import Counter
+
 import keras
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from keras import ops
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.tiny import TINY
-from tf_i2i import UserError, layers
+from tf_i2i import UserError, layers, load
 from tf_i2i.inference import Request, engine, maps, stored, strips, sweeps, whole
 from tf_i2i.inference.any_size import AnySize
 from tf_i2i.inference.backend import unchanged
@@ -206,6 +208,15 @@ def test_a_huge_picture_is_planned_in_about_two_gigabytes_for_little_extra_work(
         plan = sweeps.Plan.choose(every)
         assert plan.memory < 2.15e9
         assert plan.work < 2 * sum(one.work for one in every if isinstance(one, maps.Stored))
+
+
+def test_a_camera_picture_through_a_built_in_model_repeats_only_the_first_layer():
+    """Its 16 channels at full size are needed again at the end. Without them, the rest fits."""
+    runner = load("chinese_painting").backend.engine("a2b")
+    plan = sweeps.Plan.choose(maps_of(runner, np.broadcast_to(np.uint8(0), (4000, 6000, 3))))
+    times = Counter(one for sweep in plan.sweeps for one in sweep.stored if one.products)
+    assert [(one.size, one.channels) for one in times if times[one] > 1] == [((4000, 6000), 16)]
+    assert plan.memory < 2.15e9
 
 
 def test_the_bands_that_are_held_stay_near_the_plan(loaded, monkeypatch):

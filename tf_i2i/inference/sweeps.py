@@ -7,7 +7,7 @@ read it; a larger one is computed again in each, a band ahead of its reader.
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -87,7 +87,7 @@ class Load(NamedTuple):
 class Plan:
     """The sweeps that compute the last of `maps`."""
 
-    def __init__(self, maps: Sequence[Map], given_up: Mapping[Map, int]) -> None:
+    def __init__(self, maps: Sequence[Map], given_up: dict[Map, int]) -> None:
         """A map is computed once, unless it is given up: for the sweeps from that place in `maps` on."""
         self.given_up, self.places = given_up, {map_: place for place, map_ in enumerate(maps)}
         self.norms: defaultdict[Map, list[Normalized]] = defaultdict(list)
@@ -124,7 +124,16 @@ class Plan:
             plans.append(plan := cls(maps, {**plan.given_up, cheapest: plan.places[plan.peak.sweep.target]}))
         frugal = min(plan.memory for plan in plans if plan.work <= plans[0].work * (1 + MOST_EXTRA_WORK))
         limit = max(SMALL_MEMORY, min(frugal, LARGE_MEMORY), min(plan.memory for plan in plans))
-        return next(plan for plan in plans if plan.memory <= limit)
+        return next(plan for plan in plans if plan.memory <= limit)._filled(limit)
+
+    def _filled(self, limit: float) -> Plan:
+        """Takes back each map for which giving up a later one has made room."""
+        plan = self
+        for map_ in [map_ for map_ in reversed(self.given_up) if map_.sources]:
+            other = Plan(list(self.places), {key: at for key, at in plan.given_up.items() if key is not map_})
+            if other.work < plan.work and other.memory <= limit:
+                plan = other
+        return plan
 
     def run(self, crew: Crew) -> Iterator[float]:
         """Computes every sweep, and yields the share of the work that is done as it goes."""
