@@ -25,6 +25,7 @@ def lower(folder: Path, preset: str, overrides: list[str]) -> None:
     keras.config.set_dtype_policy(
         "mixed_bfloat16" if config.train.precision == "auto" else config.train.precision
     )
+    keras.utils.set_random_seed(config.train.seed)  # Every precision must record the same deviations.
     method = build_method(config)
     variables = method.prepare_training()
     method.set_stage(len(method.stage_steps()) - 1)
