@@ -15,7 +15,7 @@ LINT = ["ruff", "mypy", "import-linter", "types-PyYAML"]
 
 setup(
     name="tf_i2i",
-    version="0.7.1",
+    version="0.7.2",
     description="Unpaired image-to-image translation on TensorFlow and Keras 3",
     license="Apache-2.0 AND LicenseRef-built-in-weights",  # Their model cards state their terms.
     python_requires=">=3.14,<3.15",  # TensorFlow and LiteRT have no build for 3.15.
